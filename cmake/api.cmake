@@ -18,8 +18,8 @@ target_include_directories(libgpuvet INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOUR
 target_compile_features(libgpuvet INTERFACE cxx_std_17)
 target_link_libraries(libgpuvet PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(libgpuvet PRIVATE "-Wl,--version-script=${exports}" LINKER:--no-undefined)
-# Before 1.0, a minor version may add members to the structures.
+# The 1 is that of the namespace v1, which every release keeps.
 set_target_properties(libgpuvet PROPERTIES
   OUTPUT_NAME gpuvet EXPORT_NAME gpuvet LINKER_LANGUAGE CXX LINK_DEPENDS "${exports}"
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")

@@ -43,7 +43,7 @@ install(FILES LICENSE RENAME copyright TYPE DOC COMPONENT debian EXCLUDE_FROM_AL
 include(CMakePackageConfigHelpers)
 set(package "${CMAKE_INSTALL_LIBDIR}/cmake/gpuvet")
 set(version_file "${PROJECT_BINARY_DIR}/generated/gpuvet-config-version.cmake")
-write_basic_package_version_file("${version_file}" COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file("${version_file}" COMPATIBILITY AnyNewerVersion)
 install(TARGETS libgpuvet EXPORT gpuvet COMPONENT library
   INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/gpuvet TYPE INCLUDE COMPONENT library)

@@ -10,6 +10,7 @@
 #include <vector>
 
 namespace gpuvet {
+// Built programs depend on the layout of these types. One that must change goes into a v2.
 inline namespace v1 {
 
 /// gpuvet could not be run, or refused what it was given. A fault of the machine is no Error, but

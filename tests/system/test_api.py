@@ -65,6 +65,10 @@ def test_the_library_exports_only_its_own_names_and_loads_no_cuda():
         assert name not in succeed("objdump", "-p", library)
 
 
+def test_a_user_is_tied_to_no_single_release(built):
+    assert "libgpuvet.so.1" in succeed("objdump", "-p", built / "libcalls.so").split()
+
+
 def test_the_library_finds_the_program_that_came_with_it(user, tmp_path):
     assert user("where") == f"{moved_prefix()}/bin/gpuvet"
     shutil.copytree(moved_prefix() / "lib", tmp_path / "copy/lib", symlinks=True)
@@ -125,6 +129,16 @@ def test_the_callers_habits_change_nothing_and_are_left_alone(user, habits):
     lines = user(*habits, "signals", *FAULTY, "check", TEXT, "signals").splitlines()
     assert lines[:3] == lines[-3:] and lines[0].startswith("SigBlk")
     assert "FAIL  GPU 3  pcie-link-degraded" in lines
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("mebibytes", "verdicts"), [(64, ("pass", "warn")), (2048, ("incomplete",))]
+)
+def test_a_caller_that_uses_cuda_keeps_its_data_and_is_no_fault(user, mebibytes, verdicts):
+    report = json.loads(user("device=0", f"check-beside={mebibytes}", JSON, env=os.environ))
+    assert report["verdict"] in verdicts, report["summary"]
+    assert ("gpu-busy" in [each["code"] for each in report["findings"]]) == (mebibytes > 1024)
 
 
 def test_threads_each_get_their_own_report(user):

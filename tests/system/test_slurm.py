@@ -34,6 +34,8 @@ def daemons(tmp_path_factory):
 def slurm(daemons):
     daemons.wait_for_idle_nodes()
     yield daemons
+    # A test that timed out has left its job running.
+    daemons.run("scancel", "--signal=KILL", "--partition=all")
     daemons.set_prolog("exit 0")
     for node, (state, _) in daemons.states().items():
         if state.startswith("drain"):

@@ -1,14 +1,21 @@
 // Does what its arguments say, in order, with the public API. Each is VERB or VERB=VALUE.
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/time.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <fstream>
 #include <gpuvet/gpuvet.hpp>
 #include <thread>
+
+// Programs that are already built hold these sizes.
+static_assert(sizeof(gpuvet::Options) == 216 && sizeof(gpuvet::Report) == 152);
+static_assert(sizeof(gpuvet::Finding) == 160 && sizeof(gpuvet::Measurement) == 144);
+static_assert(sizeof(gpuvet::Skipped) == 64);
 
 namespace {
 
@@ -60,6 +67,34 @@ void block_signals() {
   pthread_sigmask(SIG_BLOCK, &all, nullptr);
 }
 
+template <class... Arguments>
+void call_cuda(const char* name, Arguments... arguments) {
+  void* const function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+  if (function == nullptr || reinterpret_cast<int (*)(Arguments...)>(function)(arguments...) != 0) {
+    throw gpuvet::Error(std::string(name) + " failed");
+  }
+}
+
+/// Checks while this process has a context on GPU 0, and data in it that must survive.
+gpuvet::Report check_beside_cuda(const gpuvet::Options& options, std::size_t mebibytes) {
+  constexpr unsigned mark = 0x5EED1234;
+  std::vector<unsigned> words(mebibytes << 18U);
+  void* context = nullptr;
+  void* memory = nullptr;
+  call_cuda("cuInit", 0U);
+  call_cuda("cuDevicePrimaryCtxRetain", &context, 0);
+  call_cuda("cuCtxSetCurrent", context);
+  call_cuda("cuMemAlloc_v2", &memory, mebibytes << 20U);
+  call_cuda("cuMemsetD32_v2", memory, mark, words.size());
+  call_cuda("cuCtxSynchronize");
+  gpuvet::Report report = gpuvet::check(options);
+  call_cuda("cuMemcpyDtoH_v2", words.data(), memory, mebibytes << 20U);
+  if (!std::all_of(words.begin(), words.end(), [](unsigned word) { return word == mark; })) {
+    throw gpuvet::Error("the caller's data has changed");
+  }
+  return report;
+}
+
 /// Each thread plants its fault in another GPU, so a mix-up of their outputs shows.
 void check_in_threads(const gpuvet::Options& options) {
   std::vector<gpuvet::Report> reports(4);
@@ -97,6 +132,7 @@ void perform(const std::string& verb, const std::string& value, gpuvet::Options&
   if (verb == "enter" && chdir(value.c_str()) != 0) std::perror("chdir");
 
   if (verb == "check") report = gpuvet::check(options);
+  if (verb == "check-beside") report = check_beside_cuda(options, std::stoul(value));
   if (verb == "threads") check_in_threads(options);
   if (verb == "parse") report = gpuvet::parse_report(value);
   if (verb == "save") gpuvet::save(report, value);
