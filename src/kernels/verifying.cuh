@@ -20,47 +20,80 @@ __device__ inline Word note(Tally* tally, Count index, Word flipped) {
   return 1;
 }
 
-__device__ inline Word note_cell(Tally* tally, Count word, uint4 seen, uint4 want) {
-  const uint4 flipped = {seen.x ^ want.x, seen.y ^ want.y, seen.z ^ want.z, seen.w ^ want.w};
-  if ((flipped.x | flipped.y | flipped.z | flipped.w) == 0) return 0;
-  return note(tally, word, flipped.x) + note(tally, word + 1, flipped.y) +
-         note(tally, word + 2, flipped.z) + note(tally, word + 3, flipped.w);
+/// The bits in which one thread's cells differ from the pattern.
+template <Word cells>
+struct Flips {
+  uint4 cell[cells];
+
+  __device__ bool any() const {
+    Word bits = 0;
+#pragma unroll
+    for (const uint4& each : cell) bits |= each.x | each.y | each.z | each.w;
+    return bits != 0;
+  }
+};
+
+__device__ inline uint4 flipped(uint4 seen, uint4 want) {
+  return {seen.x ^ want.x, seen.y ^ want.y, seen.z ^ want.z, seen.w ^ want.w};
 }
 
-template <Fill fill>
-__device__ inline Word count_bad_words(const VerifyArgs& args) {
-  Tally* const tally = at<Tally>(args.tally);
-  const Count step = Count{blockDim.x} * cell_words;
-  const Count block_start = blockIdx.x * step * verify_cells;
-  const Count block_end = block_start + step * verify_cells;
+/// Files cells that lie `step` words apart. Inlined, this rare path would cost its caller
+/// registers, and so reads in flight. It is given what was read, since a second read could be
+/// right.
+template <Word cells>
+__device__ __noinline__ void note_flips(Tally* tally, Count word, Count step, Flips<cells> flips) {
   Word bad = 0;
-  if (block_end > args.words) {
-    for (Count i = block_start + threadIdx.x; i < args.words; i += blockDim.x) {
-      bad += note(tally, i, at<const Word>(args.from)[i] ^ word_at<fill>(args.pattern, i));
+#pragma unroll 1
+  for (const uint4& cell : flips.cell) {
+    bad += note(tally, word, cell.x) + note(tally, word + 1, cell.y) +
+           note(tally, word + 2, cell.z) + note(tally, word + 3, cell.w);
+    word += step;
+  }
+  atomicAdd(&tally->bad_words, Count{bad});
+}
+
+__device__ inline void verify_cells_from(const VerifyArgs& args, Word start, Word step) {
+  Flips<verify_cells> flips;
+  // Ahead of the choice of pattern, so that all are in flight at once whichever it is.
+#pragma unroll
+  for (Word i = 0; i < verify_cells; ++i) {
+    flips.cell[i] = __ldcs(at<const uint4>(args.from) + (start + i * step) / cell_words);
+  }
+  with_fill(args.pattern.fill, [&](auto tag) {
+#pragma unroll
+    for (Word i = 0; i < verify_cells; ++i) {
+      flips.cell[i] =
+          flipped(flips.cell[i], cell_at<decltype(tag)::value>(args.pattern, start + i * step));
     }
-    return bad;
-  }
-  const Count start = block_start + threadIdx.x * cell_words;
-  uint4 seen[verify_cells];
-#pragma unroll
-  for (Word i = 0; i < verify_cells; ++i) {
-    seen[i] = __ldcs(at<const uint4>(args.from) + (start + i * step) / cell_words);
-  }
-#pragma unroll
-  for (Word i = 0; i < verify_cells; ++i) {
-    const Count word = start + i * step;
-    bad += note_cell(tally, word, seen[i], cell_at<fill>(args.pattern, word));
-  }
-  return bad;
+  });
+  if (flips.any()) note_flips(at<Tally>(args.tally), start, step, flips);
+}
+
+__device__ inline void verify_words_from(const VerifyArgs& args, Count start) {
+  Tally* const tally = at<Tally>(args.tally);
+  Word bad = 0;
+  with_fill(args.pattern.fill, [&](auto tag) {
+#pragma unroll 1
+    for (Count i = start; i < args.words; i += blockDim.x) {
+      const Word want = word_at<decltype(tag)::value>(args.pattern, i);
+      bad += note(tally, i, at<const Word>(args.from)[i] ^ want);
+    }
+  });
+  if (bad != 0) atomicAdd(&tally->bad_words, Count{bad});
 }
 
 extern "C" __global__ void __launch_bounds__(256) gpuvet_verify(VerifyArgs args) {
-  Word bad = 0;
-  with_fill(args.pattern.fill,
-            [&](auto tag) { bad = count_bad_words<decltype(tag)::value>(args); });
-  Tally* const tally = at<Tally>(args.tally);
-  if (bad != 0) atomicAdd(&tally->bad_words, Count{bad});
-  if (blockIdx.x == gridDim.x - 1 && threadIdx.x == 0) tally->receipt = receipt_for(args.pattern);
+  const Word step = blockDim.x * cell_words;
+  const Word block_words = step * verify_cells;
+  const Count block_start = Count{blockIdx.x} * block_words;
+  if (block_start + block_words <= args.words) {
+    verify_cells_from(args, static_cast<Word>(block_start) + threadIdx.x * cell_words, step);
+  } else {
+    verify_words_from(args, block_start + threadIdx.x);
+  }
+  if (blockIdx.x == gridDim.x - 1 && threadIdx.x == 0) {
+    at<Tally>(args.tally)->receipt = receipt_for(args.pattern);
+  }
 }
 
 extern "C" __global__ void __launch_bounds__(1024) gpuvet_invert(InvertArgs args) {
@@ -76,9 +109,8 @@ extern "C" __global__ void __launch_bounds__(1024) gpuvet_invert(InvertArgs args
             [&](auto tag) { want = cell_at<decltype(tag)::value>(args.pattern, word); });
   want = {want.x ^ mask, want.y ^ mask, want.z ^ mask, want.w ^ mask};
   cell = {~want.x, ~want.y, ~want.z, ~want.w};
-  if (const Word bad = note_cell(tally, word, seen, want); bad != 0) {
-    atomicAdd(&tally->bad_words, Count{bad});
-  }
+  const Flips<1> flips{{flipped(seen, want)}};
+  if (flips.any()) note_flips(tally, word, 0, flips);
   if (ahead + cell_words == args.words) tally->receipt = receipt_for(args.pattern);
 }
 

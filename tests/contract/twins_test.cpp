@@ -82,6 +82,42 @@ TEST_P(Contract, VerifyCountsEveryWrongWordAndKeepsTheLowest) {
   EXPECT_EQ(as_list(seat.verify(buffer, bits(2))), as_list(expected));
 }
 
+TEST_P(Contract, VerifyFindsALoneWrongWordAnywhereInAThreadsShareOfEachPattern) {
+  const Seat seat(platform, 0);
+  const Buffer buffer = seat.allocate({8192 * sizeof(Word)});
+  for (const Fill fill : {Fill::bits, Fill::inverse, Fill::left, Fill::right, Fill::sum,
+                          Fill::walking, Fill::solid}) {
+    const kernels::Pattern pattern{9, fill, (Count{1} << 32U) - 512};
+    for (Word place = 0; place < kernels::verify_cells * kernels::cell_words; ++place) {
+      const Word index = 4096 + 40 + place / 4 * 1024 + place % 4;
+      std::vector<Word> words = words_of(pattern, buffer.words());
+      words[index] ^= 1U << place;
+      seat.write(buffer.address, words);
+      const Count key = kernels::mismatch_key(index, 1U << place);
+      EXPECT_EQ(as_list(seat.verify(buffer, pattern)),
+                as_list({1, {key}, kernels::receipt_for(pattern)}))
+          << "word " << index << " of fill " << static_cast<int>(fill);
+    }
+  }
+}
+
+TEST_P(Contract, InvertFindsAWrongWordEachWayAndLeavesTheComplement) {
+  const Seat seat(platform, 0);
+  const Buffer buffer = seat.filled({9000 * sizeof(Word)}, bits(4));
+  for (const Word index : {0U, 1025U, 4098U, 8999U}) {
+    for (const Word back : {0U, 1U}) {
+      seat.write(buffer.address + index * sizeof(Word), {seat.read(buffer)[index] ^ 0x80U});
+      const Buffer tally = seat.zeros({sizeof(kernels::Tally)});
+      seat.run(kernels::InvertArgs{buffer.address, buffer.words(), bits(4), tally.address, back},
+               buffer.grid());
+      EXPECT_EQ(as_list(seat.read<kernels::Tally>(tally).front()),
+                as_list({1, {kernels::mismatch_key(index, 0x80)}, kernels::receipt_for(bits(4))}));
+      EXPECT_EQ(seat.read(buffer),
+                words_of({4, back == 0 ? Fill::inverse : Fill::bits, 0}, buffer.words()));
+    }
+  }
+}
+
 TEST_P(Contract, ChaseReadsOnlyItsStridesAndStopsAtTheFirstWrongOne) {
   const Seat seat(platform, 0);
   const Buffer buffer = seat.filled(kib(4), bits(3));
