@@ -121,6 +121,7 @@ void note_limits(Report& report) {
   std::map<std::string, bool> compared;
   for (const Crossing& crossing : report.fleet.crossings) {
     for (const Measurement& figure : crossing.seen.measurements) {
+      std::ranges::replace(report.untested, "NVSHMEM", "NVSHMEM among each node's own GPUs");
       if (figure.wire != Wire::network) continue;
       for (const std::string& host : crossing.hosts) compared[host] |= figure.expected.has_value();
     }

@@ -113,7 +113,7 @@ def test_bad_links_are_told_from_their_innocent_partners():
 def test_a_healthy_network_passes_on_every_rail():
     report = cluster(4, "--simulate", "rtx6000ada-pair", "--level", "quick", "--across")
     assert (report["verdict"], named(report)) == ("pass", {})
-    assert "the network" not in report["untested"]
+    assert not {"the network", "NVSHMEM"} & set(report["untested"])
     crossings = report["fleet"]["crossings"]
     assert sorted(each["gpus"] for each in crossings) == [[0, 0]] * 6 + [[1, 1]] * 4
     for figure in (each for crossing in crossings for each in crossing["seen"]["measurements"]):
