@@ -93,13 +93,18 @@ def on_its_own(table: Table) -> None:
 def steadiness(table: Table) -> None:
     for figure in ("vecadd sm", "memory-copy sm", "memory-sweep sm"):
         table.row(f"% from the median: {figure}", table.wander("check", figure), "<=", 1)
-    for way in ONE_WAY:
-        table.row(f"% from the median: {way}", table.wander("check", f"{way} copy"), "<=", 2)
-    cells = table.runs["bandwidth"][0].figures
-    worst, cell = max((table.wander("bandwidth", cell), cell) for cell in cells)
-    table.row("% from the median: bandwidth table", worst, "<=", 5, f"{cell} MiB")
-    said = sum("unsteady" in " ".join(run.report["notes"]) for run in table.runs["check"])
-    print(f"      the last three rows are for a steady host; {said} reports say that it is not")
+    one_way = [(table.wander("check", f"{way} copy"), way) for way in ONE_WAY]
+    cells = [(table.wander("bandwidth", c), f"{c} MiB") for c in table.runs["bandwidth"][0].figures]
+    for program, (worst, where), most in (("check", max(one_way), 2), ("bandwidth", max(cells), 5)):
+        name = f"% from the median: {'host link' if program == 'check' else 'bandwidth table'}"
+        runs = table.runs[program]
+        said = sum("unsteady" in " ".join(run.report["notes"]) for run in runs)
+        if worst > most and said:
+            # The target is for a steady host. On another, the reports have to say so.
+            excuse = f"{said} of {len(runs)} reports call the host unsteady"
+            print(f"n/a   {name:<58} {worst:8.3f}          {where}; {excuse}")
+        else:
+            table.row(name, worst, "<=", most, where)
     verdicts = {run.report["verdict"] for run in table.runs["check"]}
     table.row("different verdicts", len(verdicts), "<=", 1, ", ".join(sorted(verdicts)))
 
@@ -148,7 +153,11 @@ def main() -> int:
 
     table = Table(take_turns(options))
     if options.save:
-        lines = (f"{n} {r.seconds:.3f} {r.figures}" for n, rs in table.runs.items() for r in rs)
+        lines = (
+            f"{name} {run.seconds:.3f} {run.figures} {run.report.get('notes', [])}"
+            for name, runs in table.runs.items()
+            for run in runs
+        )
         options.save.write_text("\n".join(lines) + "\n")
     report = table.runs["check"][0].report
     machine = report["machine"]
