@@ -58,11 +58,13 @@ def test_an_unwritable_place_is_refused_before_the_run(option):
     assert "/proc/none/a.json" in finished.stderr
 
 
-def locked_down(*arguments):
-    """With no variables, as a user with no rights, where nothing can be written."""
+def locked_down(*arguments, but="/proc"):
+    """With no variables, as a user with no rights, where only the mount `but` can be written."""
     script = """
         exec 3<"$0"
-        for place in $(findmnt -rno TARGET); do mount -o remount,bind,ro "$place" 2>/dev/null; done
+        for place in $(findmnt -rno TARGET); do
+            [[ $place == "$BUT" ]] || mount -o remount,bind,ro "$place" 2>/dev/null
+        done
         ! touch /tmp/gpuvet-probe 2>/dev/null || { rm /tmp/gpuvet-probe; exit 99; }
         cd / && exec $DROP env -i /proc/self/fd/3 "$@"
     """
@@ -71,12 +73,13 @@ def locked_down(*arguments):
     if not shutil.which("unshare") or run(*unshare, "true").returncode != 0:
         pytest.skip("this system gives no mount namespace")
     drop = "setpriv --reuid 65534 --regid 65534 --clear-groups" if root else ""
-    return run(*unshare, "bash", "-c", script, GPUVET, *arguments, env=os.environ | {"DROP": drop})
+    variables = os.environ | {"DROP": drop, "BUT": but}
+    return run(*unshare, "bash", "-c", script, GPUVET, *arguments, env=variables)
 
 
 @pytest.mark.once
 def test_it_needs_no_variables_no_rights_and_no_writable_file():
-    finished = locked_down("check", "--simulate", "rtx6000ada-pair", "--json")
+    finished = locked_down("check", "--simulate", "rtx6000ada-pair", "--json", but="")
     assert (finished.returncode, finished.stderr) == (0, "")
     assert json.loads(finished.stdout)["verdict"] == "pass"
 
@@ -85,6 +88,15 @@ def test_it_needs_no_variables_no_rights_and_no_writable_file():
 def test_a_real_gpu_needs_none_of_them_either():
     report = json.loads(locked_down("check", "--json").stdout)
     assert report["verdict"] in ("pass", "warn"), report["summary"]
+
+
+@pytest.mark.gpu
+def test_a_driver_that_cannot_write_to_proc_is_no_fault_of_the_gpu():
+    report = json.loads(locked_down("check", "--json", but="").stdout)
+    if report["verdict"] in ("pass", "warn"):
+        pytest.skip("this driver starts without writing there")
+    assert report["verdict"] == "incomplete"
+    assert "/proc/self" in report["findings"][0]["fix"]
 
 
 def start(*arguments, **variables):

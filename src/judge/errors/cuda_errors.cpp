@@ -146,7 +146,8 @@ constexpr std::array cuda_table{
                Code::unsupported, Severity::warn,
                "The operating system refused a call that CUDA needs, as sandboxes and "
                "locked-memory limits do.",
-               "check the container's seccomp profile, its /dev/nvidia* files and `ulimit -l`."},
+               "let the process write to /proc/self, as the driver must; check the container's "
+               "seccomp profile, its /dev/nvidia* files and `ulimit -l`."},
     KnownError{
         400, "cudaErrorInvalidResourceHandle|CUDA_ERROR_INVALID_HANDLE|invalid resource handle",
         Code::program_error, Severity::warn,
