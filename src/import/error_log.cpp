@@ -46,4 +46,15 @@ void read_error_log(std::string_view lines, const ErrorTest& is_known_error, Pie
   if (!seen.empty()) pieces.add(std::move(piece));
 }
 
+bool read_quiet_kernel_log(std::string_view lines, Pieces& pieces) {
+  const auto appears = [&](std::string_view sign) { return contains(lines, sign); };
+  if (std::ranges::none_of(names("NVRM: ", "] Linux version ", " kernel: "), appears)) return false;
+  Piece piece{"the log"};
+  piece.seen.notes.emplace_back(
+      "The kernel log holds no GPU error that gpuvet knows. That does not show the GPUs to be "
+      "sound; `gpuvet check` tries them.");
+  pieces.add(std::move(piece));
+  return true;
+}
+
 }  // namespace gpuvet::importer

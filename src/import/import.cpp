@@ -43,9 +43,9 @@ void read_source(std::string_view bytes, const ErrorTest& is_known_error, Pieces
   text = plain_lines(text);
   text = without_documents(text, claim);
   read_error_log(text, is_known_error, pieces);
-  text = bare_lines(text);
-  for (const TextFormat& format : text_formats) format.read(text, pieces);
-  if (pieces.all().size() == before)
+  const std::string bare = bare_lines(text);
+  for (const TextFormat& format : text_formats) format.read(bare, pieces);
+  if (pieces.all().size() == before && !read_quiet_kernel_log(text, pieces))
     throw UsageError("nothing in it was recognised; gpuvet reads " + known_formats());
 }
 

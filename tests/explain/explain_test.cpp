@@ -43,6 +43,16 @@ TEST(ExplainFiles, ASoundMachinePassesFromEachFileAndFromAll) {
   EXPECT_THAT(explain(all).out, HasSubstr("speed only"));
 }
 
+TEST(ExplainFiles, AKernelLogWithNoErrorIsNeitherRefusedNorAPass) {
+  for (const char* log : {"[    0.000000] Linux version 6.8.0\n",
+                          "[    5.120000] NVRM: loading NVIDIA UNIX x86_64 Kernel Module\n",
+                          "Mar  3 10:00:01 n1 kernel: eth0: link up\n"}) {
+    EXPECT_EQ(answer({"-"}, log), "incomplete") << log;
+    EXPECT_THAT(explain({"-"}, log).out, HasSubstr("holds no GPU error"));
+    EXPECT_EQ(answer({"-", fixture_path("nvbandwidth.json")}, log), "pass") << log;
+  }
+}
+
 TEST(ExplainFiles, OneToolsSlowFigureIsExplainedByAnothersLinkOnTheSameGpu) {
   // CUDA's device 1 is nvidia-smi's GPU 0, whose fields come first.
   std::string query = fixture("smi-q.txt");

@@ -37,7 +37,7 @@ constexpr std::array message_table{
                "BIOS. Blackwell needs the open kernel module."},
     KnownError{0,
                "GPU is lost|NVML_ERROR_GPU_IS_LOST|fallen off the bus|Unable to determine the "
-               "device handle for GPU|Unable to determine the device handle for GPU0",
+               "device handle for",
                Code::gpu_lost, Severity::fail, lost_cause, lost_fix},
     KnownError{0, "GPU requires reset|NVML_ERROR_RESET_REQUIRED", Code::gpu_error, Severity::fail,
                "The GPU had a fault and does no work until it is reset.",
