@@ -80,7 +80,8 @@ extern "C" __global__ void __launch_bounds__(1024) gpuvet_add(AddArgs args) {
   if (word + cell_words <= args.words) {
     const float4 a = at<const float4>(args.left)[word / cell_words];
     const float4 b = at<const float4>(args.right)[word / cell_words];
-    at<float4>(args.sum)[word / cell_words] = {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
+    __stcs(at<float4>(args.sum) + word / cell_words,
+           float4{a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w});
     return;
   }
   for (Count i = word; i < args.words; ++i) {
