@@ -28,6 +28,17 @@ void tidy_inheritance() {
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is then an error like a full disk
 }
 
+std::string complaint_about(const std::string& word, CLI::App& program) {
+  const auto chosen = program.get_subcommands();
+  const std::string help = fmt::format("`{}{} --help`", program.get_name(),
+                                       chosen.empty() ? "" : " " + chosen.front()->get_name());
+  if (word.starts_with('-')) return fmt::format("unknown option '{}'; {} lists them", word, help);
+  const auto named = [&](const CLI::App* command) { return command->get_name() == word; };
+  if (!program.get_subcommands(named).empty())
+    return fmt::format("'{0}' is a command, and goes first: `gpuvet {0} ...`", word);
+  return fmt::format("'{}' belongs to no option; see {}", word, help);
+}
+
 int run_command(std::vector<std::string> arguments) {
   CLI::App program("Proves that NVIDIA GPUs compute and move data correctly, and at full speed.",
                    "gpuvet");
@@ -70,6 +81,9 @@ bool parse(CLI::App& program, std::vector<std::string> arguments) {
   } catch (const CLI::Success& help) {
     program.exit(help);
     return false;
+  } catch (const CLI::ExtrasError& error) {
+    const std::vector<std::string> extras = program.remaining(true);
+    throw UsageError(extras.empty() ? error.what() : complaint_about(extras.front(), program));
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }

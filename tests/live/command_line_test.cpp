@@ -11,7 +11,7 @@ using testing::IsEmpty;
 using testing::Not;
 
 TEST(BadOptions, ExitTwoWithOneLineThatNamesTheCause) {
-  constexpr std::array<std::pair<const char*, const char*>, 29> cases{{
+  constexpr std::array<std::pair<const char*, const char*>, 31> cases{{
       {"--duration 1m", "needs --level deep"},
       {"--only burn-in", "needs --level deep"},
       {"bandwidth --sizes 1G:1M", "runs backwards"},
@@ -34,7 +34,9 @@ TEST(BadOptions, ExitTwoWithOneLineThatNamesTheCause) {
       {"--expect /no/such/file", "No such file"},
       {"--output /no/such/folder/report.json", "No such file"},
       {"--output report.docx", "must end in"},
-      {"--frobnicate", "--frobnicate"},
+      {"--levl quick", "unknown option '--levl'; `gpuvet check --help`"},
+      {"--simulate hgx-h100 topo", "'topo' is a command, and goes first"},
+      {"check quick", "'quick' belongs to no option"},
       {"chekc", "unknown command 'chekc'"},
       {"hello --simulate h100-vm --block 64,32", "allows 1024 threads a block"},
       {"hello --simulate h100-vm --block 1,1,65", "at most 64 in z"},

@@ -155,7 +155,7 @@ def test_of_several_ranks_on_a_real_node_one_checks_it():
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        (("--no-such",), "not expected: --no-such"),
+        (("--no-such",), "unknown option '--no-such'; `gpuvet-mpi --help`"),
         (faults("rank=2/ecc:gpu=0"), "there is no rank 2; the job has 2 ranks"),
         (faults("rank=1/ecc:gpu=5"), "rank 1 on sim01: fault 'ecc:gpu=5': there is no GPU 5"),
         (faults("net-corrupt"), "only gpuvet-mpi --across"),
