@@ -41,7 +41,12 @@ std::string find_gap(const Inquiry& inquiry, const Report& report) {
   for (const Skip& skip : report.seen.skipped) {
     if (skip.wanted && skip.gpus.empty() && inquiry.imported()) return skip.reason;
     if (skip.wanted || has(report.request.named, skip.check)) {
-      return fmt::format("{} did not run{}: {}", name_of(skip.check),
+      const bool begun =
+          skip.gpus.empty() &&
+          std::ranges::any_of(report.seen.measurements, [&](const Measurement& figure) {
+            return check_of(figure.metric) == skip.check;
+          });
+      return fmt::format("{} did not {}{}: {}", name_of(skip.check), begun ? "finish" : "run",
                          skip.gpus.empty() ? "" : " on " + name_gpus(skip.gpus), skip.reason);
     }
   }
@@ -87,7 +92,12 @@ std::string state_pass(const Inquiry& inquiry) {
   const bool timed = !inquiry.readings().empty();
   const bool checked = shows_checked_data(inquiry.seen());
   if (inquiry.imported() && !checked) return timed ? "speeds are normal" : "no fault shown";
-  const std::string gpus = counted(inquiry.checked().size(), "GPU");
+  const Request& request = inquiry.request();
+  const std::size_t all = inquiry.machine().gpus.size();
+  std::string gpus = counted(inquiry.checked().size(), "GPU");
+  if (request.command == Command::check && inquiry.checked().size() < all)
+    gpus = fmt::format("{} of {} GPUs", inquiry.checked().size(), all);
+  if (checked && request.level == Level::quick) gpus += ", quick";
   if (!checked) return gpus + ": no fault in the set-up; nothing was measured";
   return gpus +
          (timed ? ": data correct, speeds as expected" : ": data correct; no speed was judged");

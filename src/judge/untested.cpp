@@ -1,4 +1,5 @@
 #include "judge/conclusion.hpp"
+#include "judge/wording.hpp"
 
 namespace gpuvet::judge {
 namespace {
@@ -11,6 +12,35 @@ std::set<Check> checks_shown(const Observations& seen) {
   if (!seen.greetings.empty()) shown.insert(Check::launch);
   if (!seen.sums.empty()) shown.insert(Check::vecadd);
   return shown;
+}
+
+/// What a run left out of the checks that it made.
+void list_left_out(const Inquiry& inquiry, std::vector<std::string>& untested) {
+  if (inquiry.request().command != Command::check) return;
+  const Machine& machine = inquiry.machine();
+  std::vector<int> unasked;
+  for (const Gpu& gpu : machine.gpus) {
+    if (!has(inquiry.request().devices, gpu.index)) unasked.push_back(gpu.index);
+  }
+  if (!unasked.empty()) untested.push_back(name_gpus(unasked));
+  const auto hidden = [](const UnseenGpu& gpu) { return !gpu.lost && !gpu.driver.empty(); };
+  if (std::ranges::any_of(machine.unseen, hidden))
+    untested.emplace_back("GPUs that CUDA_VISIBLE_DEVICES, a container or another driver hides");
+
+  std::set<std::vector<int>> pairs;
+  bool sampled = false;
+  for (const Measurement& figure : inquiry.seen().measurements) {
+    if (check_of(figure.metric) == Check::peer && figure.gpus.size() == 2 &&
+        figure.gpus[0] != figure.gpus[1])
+      pairs.insert(figure.gpus);
+    sampled = sampled || figure.coverage.value_or(1) < 0.5;
+  }
+  const std::size_t gpus = inquiry.checked().size();
+  if (sampled) untested.emplace_back("most of GPU memory");
+  if (!pairs.empty() && pairs.size() < gpus * (gpus - 1)) {
+    untested.push_back(fmt::format("{} of the {} pairs of GPUs", gpus * (gpus - 1) - pairs.size(),
+                                   gpus * (gpus - 1)));
+  }
 }
 
 }  // namespace
@@ -31,6 +61,7 @@ std::vector<std::string> list_untested(const Inquiry& inquiry) {
     if (lacking) untested.emplace_back(what);
   };
   list_if(!inquiry.machine().simulation.empty(), "any real hardware");
+  list_left_out(inquiry, untested);
   list_if(!shows_checked_data(inquiry.seen()) && inquiry.seen().defects.empty(),
           "whether data arrives intact");
   list_if(!shown.contains(Check::launch) && !shown.contains(Check::vecadd), "computation");

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from programs import GPUVET, gpuvet, run
+from programs import GPUVET, gpuvet, report_of, run
 
 ONE_GPU = ("--simulate", "h100-vm")
 VERDICTS = {
@@ -39,6 +39,29 @@ def test_quiet_prints_only_the_summary(tmp_path):
     finished = gpuvet("check", *VERDICTS["fail"], "--quiet", "--output", tmp_path / "a.json")
     assert finished.stdout == json.loads((tmp_path / "a.json").read_text())["summary"] + "\n"
     assert finished.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("options", "opening", "left_out"),
+    [
+        ((), "8 GPUs:", []),
+        (("--devices", "0,5"), "2 of 8 GPUs:", ["GPUs 1-4,6,7"]),
+        (
+            ("--level", "quick"),
+            "8 GPUs, quick:",
+            ["most of GPU memory", "40 of the 56 pairs of GPUs"],
+        ),
+    ],
+)
+def test_a_narrower_pass_says_what_it_left_out(options, opening, left_out):
+    report = report_of("check", "--simulate", "hgx-h100", *options)
+    assert report["summary"].startswith(f"simulated: {opening} data correct")
+    assert [each for each in report["untested"] if "GPU" in each] == left_out
+
+
+def test_a_pass_says_that_gpus_were_hidden():
+    finished = gpuvet("--simulate", "hgx-h100", "--json", env={"CUDA_VISIBLE_DEVICES": "0,1"})
+    assert any("CUDA_VISIBLE_DEVICES" in each for each in json.loads(finished.stdout)["untested"])
 
 
 def test_a_report_is_saved_under_slurms_name_for_the_node(tmp_path):
