@@ -58,10 +58,11 @@ void add_bad_nodes_option(CLI::App& command, OutputOptions& options) {
                   [&](const std::string& path) { options.bad_nodes = path; });
 }
 
-void add_expect_option(CLI::App& command, expect::Overrides& overrides) {
+void add_expect_option(CLI::App& command, expect::Overrides& overrides, OutputOptions& output) {
   add_text_option(command, "--expect", "FILE", "What this machine is meant to have, as JSON",
                   [&](const std::string& path) {
                     overrides = expect::parse_overrides(read_file(path, mib(1)));
+                    output.inputs.push_back(path);
                   });
 }
 

@@ -35,6 +35,6 @@ void add_repeated_option(CLI::App& command, const std::string& name, const std::
 void add_output_options(CLI::App& command, OutputOptions& options);
 void add_bad_nodes_option(CLI::App& command, OutputOptions& options);
 /// --expect FILE.
-void add_expect_option(CLI::App& command, expect::Overrides& overrides);
+void add_expect_option(CLI::App& command, expect::Overrides& overrides, OutputOptions& output);
 
 }  // namespace gpuvet::cli

@@ -94,6 +94,8 @@ Action add_compare(CLI::App& program) {
   add_bad_nodes_option(command, options->output);
   add_output_options(command, options->output);
   return [options] {
+    options->output.inputs = options->paths;
+    if (options->baseline) options->output.inputs.push_back(*options->baseline);
     check_outputs(options->output);
     const Stamp stamp;
     Report report = fleet::assess(survey_of(*options), options->output.strict);

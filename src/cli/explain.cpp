@@ -49,7 +49,7 @@ void add_explain_options(CLI::App& command, ExplainOptions& options) {
       [&](const std::string& text) { typed.count = static_cast<int>(parse_whole(text, 1, 128)); });
   add_text_option(command, "--error", "CODE_OR_TEXT", "A CUDA code, name or message, or an Xid",
                   [&](const std::string& text) { options.error = text; });
-  add_expect_option(command, options.overrides);
+  add_expect_option(command, options.overrides, options.output);
   add_output_options(command, options.output);
 }
 
@@ -162,6 +162,7 @@ Action add_explain(CLI::App& program) {
   add_explain_options(command, *options);
   return [options, &command] {
     options->overridden = command.count("--expect") > 0;
+    std::ranges::copy(options->files, std::back_inserter(options->output.inputs));
     return run_explain(*options);
   };
 }

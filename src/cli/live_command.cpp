@@ -7,12 +7,10 @@
 #include <csignal>
 #include <random>
 
-#include "cli/files.hpp"
+#include "cli/report_folder.hpp"
 #include "cli/terminal.hpp"
 #include "cli/values.hpp"
 #include "judge/judge.hpp"
-#include "model/json.hpp"
-#include "model/redaction.hpp"
 #include "sim/faults.hpp"
 
 namespace gpuvet::cli {
@@ -46,7 +44,7 @@ LiveCommand::LiveCommand(CLI::App& command, Command which) {
                       job_.request.pes = static_cast<int>(parse_whole(text, 1, most_pes));
                     });
   }
-  add_expect_option(command, job_.overrides);
+  add_expect_option(command, job_.overrides, output_);
   add_text_option(command, "--time-limit", "TIME", "Stop after this long, with a partial report",
                   [this](const std::string& text) { job_.time_limit = parse_duration(text); });
   add_text_option(command, "--step-timeout", "TIME", "How long a silent GPU is waited for (10s)",
@@ -66,6 +64,7 @@ LiveCommand::LiveCommand(CLI::App& command, Command which) {
                   [this](const std::string& text) {
                     if (text.empty()) throw UsageError("the machine's name is empty");
                     simulation_.machine = text;
+                    output_.inputs.push_back(text);
                   });
   add_repeated_option(command, "--fault", "SPEC",
                       "Plant a fault in it, such as pcie-width:gpu=3,lanes=4; repeatable",
@@ -130,10 +129,7 @@ Report LiveCommand::measure() {
 bool LiveCommand::save_own(const Report& report) const {
   if (!report_folder_) return true;
   try {
-    Report saved = report;
-    if (output_.redact) redact(saved);
-    write_file(prepare_report_file(*report_folder_, report.machine.host),
-               [&](const Sink& sink) { write_report(saved, sink); });
+    save_in_folder(*report_folder_, report, output_.redact);
     return true;
   } catch (const UsageError& error) {
     complain(error.what());

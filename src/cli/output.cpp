@@ -7,6 +7,7 @@
 
 #include "cli/files.hpp"
 #include "cli/terminal.hpp"
+#include "import/import.hpp"
 #include "model/dates.hpp"
 #include "model/hosts.hpp"
 #include "model/json.hpp"
@@ -65,6 +66,31 @@ const Format& format_of(const std::string& path) {
   throw UsageError(fmt::format("'{}' must end in {}", path, output_extensions()));
 }
 
+bool is_same_file(const std::string& one, const std::string& other) {
+  std::error_code error;
+  return std::filesystem::equivalent(one, other, error);
+}
+
+/// An earlier comparison is the only JSON in a folder that is not read.
+bool is_read_from(const std::string& folder, const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path file = std::filesystem::canonical(path, error);
+  if (error || !is_same_file(file.parent_path(), folder) ||
+      !lower_case(file.filename().string()).ends_with(".json")) {
+    return false;
+  }
+  const std::string text = read_report_file(path, importer::most_input);
+  return !text.empty() && !(opens_fleet_report(text) && contains(text, R"("command": "compare")"));
+}
+
+void check_output(const std::string& path, const std::vector<std::string>& inputs) {
+  check_writable(path);
+  for (const std::string& input : inputs) {
+    if (is_same_file(input == "-" ? "/dev/stdin" : input, path) || is_read_from(input, path))
+      throw UsageError(fmt::format("'{}' is also an input, and would be lost", path));
+  }
+}
+
 }  // namespace
 
 std::string output_extensions() {
@@ -81,32 +107,18 @@ void check_outputs(const OutputOptions& options) {
   try {
     for (const std::string& path : options.files) {
       format_of(path);
-      check_writable(path);
+      check_output(path, options.inputs);
     }
     option = "--bad-nodes: ";
-    if (options.bad_nodes) check_writable(*options.bad_nodes);
+    if (!options.bad_nodes) return;
+    check_output(*options.bad_nodes, options.inputs);
+    for (const std::string& path : options.files) {
+      if (path == *options.bad_nodes || is_same_file(path, *options.bad_nodes))
+        throw UsageError(fmt::format("'{}' is also the file of --output", path));
+    }
   } catch (const UsageError& error) {
     throw UsageError(option + error.what());
   }
-}
-
-std::string prepare_report_file(const std::string& folder, const std::string& host) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  // Another node can have made it meanwhile.
-  if (std::error_code ignored; error && !std::filesystem::is_directory(folder, ignored))
-    throw UsageError(fmt::format("--report-dir: cannot make '{}': {}", folder, error.message()));
-  std::string name = host.empty() ? "localhost" : host;
-  std::replace_if(
-      name.begin(), name.end(),
-      [](char letter) {
-        return !is_plain_host({&letter, 1});
-      },
-      '_');
-  if (name.starts_with('.')) name.front() = '_';
-  std::string path = std::filesystem::path(folder) / (name + ".json");
-  check_writable(path);
-  return path;
 }
 
 void Stamp::apply(Report& report) const {

@@ -12,16 +12,14 @@ struct OutputOptions {
   Convention convention = Convention::gpuvet;
   std::vector<std::string> files;
   std::optional<std::string> bad_nodes;  ///< the file to list them in
+  std::vector<std::string> inputs;  ///< files and folders of reports, which no output may replace
 };
 
 /// ".json or .txt".
 std::string output_extensions();
-/// Throws UsageError now, before the run, if the report could not be written.
+/// Throws UsageError now, before the run, if the report could not be written, or would replace
+/// an input.
 void check_outputs(const OutputOptions& options);
-
-/// Makes the folder if need be, and returns the file for `host`'s report in it. Throws as
-/// `check_outputs` does.
-std::string prepare_report_file(const std::string& folder, const std::string& host);
 
 /// Notes the time now, and later puts it and the version on a report.
 class Stamp {

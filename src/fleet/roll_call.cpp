@@ -55,41 +55,22 @@ void name_by_files(std::vector<SavedReport>& saved) {
     std::string& host = each.report.machine.host;
     if (!is_anonymous(host)) continue;
     const std::string stem = stem_of(each.path);
-    host = stem;
+    // A failure that --report-dir kept is of the same node as the file beside it.
+    host = stem.substr(0, stem.rfind(".failed"));
+    if (host != stem) continue;
     for (std::size_t copy = taken.size(); !taken.insert(host).second; ++copy)
       host = fmt::format("{}-{}", stem, copy);
   }
 }
 
-/// Machines can share a name. Without UUIDs, as when the driver is broken, nobody can tell.
-bool has_other_gpus(const Machine& one, const Machine& other) {
-  bool known = false;
-  for (const Gpu& mine : one.gpus) {
-    for (const Gpu& theirs : other.gpus) {
-      if (mine.uuid.empty() || theirs.uuid.empty()) continue;
-      if (mine.uuid == theirs.uuid) return false;
-      known = true;
-    }
-  }
-  return known;
-}
-
-/// A later pass of one GPU, or of one check, says nothing of an earlier fault elsewhere.
 bool replaces(const SavedReport& later, const SavedReport& earlier) {
-  const auto within = [](const auto& some, const auto& all) {
-    return std::all_of(some.begin(), some.end(), [&](auto each) { return has(all, each); });
-  };
   const Request& now = later.report.request;
-  const Request& then = earlier.report.request;
   if (later.time <= earlier.time || !later.loss.empty()) return false;
   if (!earlier.loss.empty()) return now.command == Command::check;
-  if (later.report.verdict == Verdict::incomplete && earlier.report.verdict == Verdict::fail)
-    return false;
   const bool crossed = now.across && !(later.left_undone && !later.left_undone->empty());
   const auto about_network = [](const Finding& each) { return each.code.starts_with("network-"); };
   const auto& findings = earlier.report.findings;
-  return now.command == then.command && now.level >= then.level &&
-         within(then.checks, now.checks) && within(then.devices, now.devices) &&
+  return checks_as_much(later.report, earlier.report) &&
          !has_other_gpus(later.report.machine, earlier.report.machine) &&
          (crossed || std::none_of(findings.begin(), findings.end(), about_network));
 }
@@ -165,6 +146,29 @@ void check_attendance(const std::set<std::string>& expected, Survey& survey) {
 }
 
 }  // namespace
+
+bool has_other_gpus(const Machine& one, const Machine& other) {
+  bool known = false;
+  for (const Gpu& mine : one.gpus) {
+    for (const Gpu& theirs : other.gpus) {
+      if (mine.uuid.empty() || theirs.uuid.empty()) continue;
+      if (mine.uuid == theirs.uuid) return false;
+      known = true;
+    }
+  }
+  return known;
+}
+
+bool checks_as_much(const Report& later, const Report& earlier) {
+  const auto within = [](const auto& some, const auto& all) {
+    return std::all_of(some.begin(), some.end(), [&](auto each) { return has(all, each); });
+  };
+  if (later.verdict == Verdict::incomplete && earlier.verdict == Verdict::fail) return false;
+  const Request& now = later.request;
+  const Request& then = earlier.request;
+  return now.command == then.command && now.level >= then.level &&
+         within(then.checks, now.checks) && within(then.devices, now.devices);
+}
 
 Survey call_roll(std::vector<SavedReport> saved, const Roll& roll) {
   Survey survey{.request = {.command = Command::compare}};

@@ -19,6 +19,11 @@ struct SavedReport {
 /// A report on many nodes as one for each, with what only the whole could find.
 std::vector<SavedReport> take_apart(SavedReport saved);
 
+/// Machines can share a name. Without UUIDs, as when the driver is broken, nobody can tell.
+bool has_other_gpus(const Machine& one, const Machine& other);
+/// A later pass of one GPU, or of one check, says nothing of an earlier fault elsewhere.
+bool checks_as_much(const Report& later, const Report& earlier);
+
 struct Roll {
   std::vector<std::string> expected;  ///< hosts
   /// A report from before this is stale.

@@ -30,7 +30,6 @@ void add_absences(Report& report, const Survey& survey) {
 /// The nodes' own findings, and whatever kept a node from a verdict.
 void add_nodes_own(Report& report) {
   std::map<std::string, std::vector<std::string>> unfinished;
-  std::set<std::string> untested;
   const std::set<std::string> lost(report.fleet.lost_nodes.begin(), report.fleet.lost_nodes.end());
   for (const Report& node : report.nodes) {
     const std::string& host = node.machine.host;
@@ -45,14 +44,36 @@ void add_nodes_own(Report& report) {
         lost.contains(host);
     if (node.verdict == Verdict::incomplete || (node.verdict != Verdict::pass && !explained))
       unfinished[node.summary].push_back(host);
-    for (const std::string& each : node.untested) {
-      if (untested.insert(each).second) report.untested.push_back(each);
-    }
   }
   for (const auto& [summary, hosts] : unfinished) {
     report.seen.skipped.push_back(
         {Check::driver, fmt::format("{}: {}", compact_hosts(hosts), summary), {}, true});
   }
+}
+
+/// What only some nodes left untested goes with their names, or the others would vouch for them.
+void add_nodes_gaps(Report& report) {
+  std::vector<std::string> order;
+  std::map<std::string, std::vector<std::string>> hosts_without;
+  std::vector<std::string> unmeasured;
+  bool some_measured = false;
+  for (const Report& node : report.nodes) {
+    for (const std::string& each : node.untested) {
+      if (!hosts_without.contains(each)) order.push_back(each);
+      hosts_without[each].push_back(node.machine.host);
+    }
+    const bool measured = !node.seen.measurements.empty();
+    some_measured = some_measured || measured;
+    if (!measured && node.verdict <= Verdict::warn) unmeasured.push_back(node.machine.host);
+  }
+  for (const std::string& each : order) {
+    const std::vector<std::string>& hosts = hosts_without[each];
+    report.untested.push_back(
+        hosts.size() >= report.nodes.size() ? each : each + " on " + compact_hosts(hosts));
+  }
+  if (!some_measured || unmeasured.empty()) return;
+  report.seen.skipped.push_back(
+      {Check::driver, compact_hosts(unmeasured) + ": nothing was measured", {}, true});
 }
 
 /// The same cause on another node names another GPU or address.
@@ -198,6 +219,7 @@ Report assess(Survey survey, bool strict) {
   report.fleet.retired_nodes = survey.retired;
   add_absences(report, survey);
   add_nodes_own(report);
+  add_nodes_gaps(report);
   group_nodes(report);
   find_outliers(report);
   find_regressions(report, survey.baseline, survey.baseline_by_host);

@@ -101,6 +101,59 @@ def test_a_baseline_of_another_level_is_no_proof(folder):
     assert "another level" in report["skipped"][0]["reason"]
 
 
+def test_a_node_that_was_checked_less_than_the_others_is_named(folder):
+    add(folder, "n5", "--level", "quick", "--devices", "0,1")
+    report = report_of("compare", folder)
+    assert report["verdict"] == "pass"
+    assert {"GPUs 2,3 on n5", "NVSHMEM on n5", "the network"} <= set(report["untested"])
+    assert "n5" not in gpuvet("compare", folder, "--redact").stdout
+    add(folder, "n5", "--only", "driver")
+    report = report_of("compare", folder)
+    assert report["verdict"] == "incomplete"
+    assert report["skipped"][0]["reason"] == "n5: nothing was measured"
+
+
+@pytest.mark.parametrize("always", [(), ("--redact",)])
+def test_a_narrower_pass_in_a_report_folder_erases_no_fault(always, tmp_path):
+    def after(*options):
+        add(tmp_path, "n1", *always, *options)
+        return named(report_of("compare", tmp_path)), sorted(os.listdir(tmp_path))
+
+    fault = {"compute-wrong": ["n1"]}
+    assert after("--devices", "2", "--fault", "wrong-sum:gpu=2") == (fault, ["n1.json"])
+    assert after("--devices", "3", "--fault", "wrong-sum:gpu=3")[0] == fault
+    kept = ["n1.failed1.json", "n1.failed2.json", "n1.json"]
+    assert after("--level", "quick") == (fault, kept)
+    assert after("--devices", "2") == (fault, kept[1:])
+    assert after() == ({}, ["n1.json"])
+    assert after("--fault", "wrong-sum:gpu=2") == (fault, ["n1.json"])
+    assert after() == ({}, ["n1.json"])
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "compare n1.json --baseline n0.json --output n0.json",
+        "compare n1.json --baseline n0.json --bad-nodes ./n0.json",
+        "compare n0.json n1.json --output link.txt",
+        "compare . --output n0.json",
+        "compare n1.json --baseline . --bad-nodes n0.json",
+        "explain n0.json --redact --output n0.json",
+        "explain - --output n0.json",
+        "topo --simulate h100-vm --expect wanted.txt --output wanted.txt",
+    ],
+)
+def test_no_output_replaces_an_input(line, folder):
+    (folder / "link.txt").symlink_to("n0.json")
+    (folder / "wanted.txt").write_text("{}")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    with open(folder / "n0.json") as report:
+        finished = gpuvet(*line.split(), cwd=folder, stdin=report)
+    assert (finished.returncode, finished.stdout) == (2, "")
+    assert "is also an input, and would be lost" in finished.stderr
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
 def test_a_pass_from_the_future_hides_no_fault(folder, healthy):
     add(folder, "n5", "--fault", "wrong-sum:gpu=1")
     save(folder, "n5", healthy[1], file="future", started="2199-01-01T00:00:00Z")
@@ -133,6 +186,7 @@ def test_a_comparison_can_be_shown_and_compared_again(folder):
         ((".",), "no .json report"),
         ((".", "--expect-nodes", "n[3-1]"), "--expect-nodes: the host list"),
         ((".", "--bad-nodes", "no/list"), "--bad-nodes: cannot write"),
+        ((".", "--bad-nodes", "a.txt", "--output", "a.txt"), "also the file of --output"),
     ],
 )
 def test_wrong_usage_is_named(arguments, complaint, tmp_path):
