@@ -6,11 +6,15 @@
 
 namespace gpuvet::kernels {
 
+__device__ inline bool is_among_lowest(const Tally* tally, Count key) {
+  return key >= static_cast<const volatile Tally*>(tally)->keys[mismatches_kept - 1];
+}
+
 /// Returns 1 for a wrong word, and files it if it is among the lowest.
 __device__ inline Word note(Tally* tally, Count index, Word flipped) {
   if (flipped == 0) return 0;
   Count key = mismatch_key(index, flipped);
-  if (key < static_cast<volatile Tally*>(tally)->keys[mismatches_kept - 1]) return 1;
+  if (!is_among_lowest(tally, key)) return 1;
     // Each place keeps the larger key and hands on the smaller: a sort that needs no lock.
 #pragma unroll 1
   for (Word place = 0; place < mismatches_kept && key != 0; ++place) {
@@ -42,11 +46,18 @@ __device__ inline uint4 flipped(uint4 seen, uint4 want) {
 /// right.
 template <Word cells>
 __device__ __noinline__ void note_flips(Tally* tally, Count word, Count step, Flips<cells> flips) {
+  // Asked once: where all memory is wrong, every thread's reads of this word would queue up.
+  const bool filing = is_among_lowest(tally, mismatch_key(word, 0));
   Word bad = 0;
+  const auto count = [&](Word place, Word bits) {
+    if (bits != 0) bad += filing ? note(tally, word + place, bits) : 1;
+  };
 #pragma unroll 1
   for (const uint4& cell : flips.cell) {
-    bad += note(tally, word, cell.x) + note(tally, word + 1, cell.y) +
-           note(tally, word + 2, cell.z) + note(tally, word + 3, cell.w);
+    count(0, cell.x);
+    count(1, cell.y);
+    count(2, cell.z);
+    count(3, cell.w);
     word += step;
   }
   atomicAdd(&tally->bad_words, Count{bad});
