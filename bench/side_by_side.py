@@ -38,6 +38,16 @@ class Table:
     def ratio(self, name: str, ours: float, theirs: float, target: float) -> None:
         self.row(name, ours / theirs, ">=", target, f"{ours:.5g} / {theirs:.5g}")
 
+    def steady_host_row(self, program: str, name: str, value: float, most: int, where: str) -> None:
+        """The target is for a steady host. On another, the program's reports have to say so."""
+        runs = self.runs[program]
+        said = sum("unsteady" in " ".join(run.report["notes"]) for run in runs)
+        if value > most and said:
+            excuse = f"{said} of {len(runs)} reports call the host unsteady"
+            print(f"n/a   {name:<58} {value:8.3f}          {where}; {excuse}")
+        else:
+            self.row(name, value, "<=", most, where)
+
     def wander(self, program: str, figure: str) -> float:
         """The largest distance of a run from the median of all, in percent."""
         middle = self.median(program, figure)
@@ -93,18 +103,11 @@ def on_its_own(table: Table) -> None:
 def steadiness(table: Table) -> None:
     for figure in ("vecadd sm", "memory-copy sm", "memory-sweep sm"):
         table.row(f"% from the median: {figure}", table.wander("check", figure), "<=", 1)
-    one_way = [(table.wander("check", f"{way} copy"), way) for way in ONE_WAY]
-    cells = [(table.wander("bandwidth", c), f"{c} MiB") for c in table.runs["bandwidth"][0].figures]
-    for program, (worst, where), most in (("check", max(one_way), 2), ("bandwidth", max(cells), 5)):
-        name = f"% from the median: {'host link' if program == 'check' else 'bandwidth table'}"
-        runs = table.runs[program]
-        said = sum("unsteady" in " ".join(run.report["notes"]) for run in runs)
-        if worst > most and said:
-            # The target is for a steady host. On another, the reports have to say so.
-            excuse = f"{said} of {len(runs)} reports call the host unsteady"
-            print(f"n/a   {name:<58} {worst:8.3f}          {where}; {excuse}")
-        else:
-            table.row(name, worst, "<=", most, where)
+    worst, way = max((table.wander("check", f"{way} copy"), way) for way in ONE_WAY)
+    table.steady_host_row("check", "% from the median: host link", worst, 2, way)
+    cells = table.runs["bandwidth"][0].figures
+    worst, cell = max((table.wander("bandwidth", cell), f"{cell} MiB") for cell in cells)
+    table.steady_host_row("bandwidth", "% from the median: bandwidth table", worst, 5, cell)
     verdicts = {run.report["verdict"] for run in table.runs["check"]}
     table.row("different verdicts", len(verdicts), "<=", 1, ", ".join(sorted(verdicts)))
 

@@ -70,9 +70,11 @@ void save_in_folder(const std::string& folder, const Report& report, bool redact
   for (int number = most_failures_kept; number > 0; --number) {
     const std::string kept =
         std::filesystem::path(path).replace_extension(fmt::format("failed{}.json", number));
-    if (std::error_code error; !std::filesystem::exists(kept, error)) vacant = kept;
-    if (const auto failure = failure_in(kept); failure && settles(saved, *failure))
+    if (std::error_code error; !std::filesystem::exists(kept, error)) {
+      vacant = kept;
+    } else if (const auto failure = failure_in(kept); failure && settles(saved, *failure)) {
       settled.push_back(kept);
+    }
   }
   if (const auto last = failure_in(path); last && !settles(saved, *last) && !vacant.empty())
     write_file(vacant, [&](const Sink& sink) { sink(read_file(path, importer::most_input)); });

@@ -116,8 +116,7 @@ bool is_direct(const Measurement& measurement) {
   constexpr std::array direct{Metric::peer, Metric::peer_duplex, Metric::peer_latency,
                               Metric::put,  Metric::get,         Metric::put_latency};
   const auto& gpus = measurement.gpus;
-  return has(direct, measurement.metric) && gpus.size() == 2 && gpus[0] != gpus[1] &&
-         measurement.peer_access != false;
+  return has(direct, measurement.metric) && is_pair(gpus) && measurement.peer_access != false;
 }
 
 Rate one_way(const Measurement& measurement) {

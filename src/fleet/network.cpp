@@ -118,10 +118,12 @@ void add_skips(Report& report) {
 }
 
 void note_limits(Report& report) {
+  const auto measured = [](const Crossing& each) { return !each.seen.measurements.empty(); };
+  if (std::ranges::any_of(report.fleet.crossings, measured))
+    std::ranges::replace(report.untested, "NVSHMEM", "NVSHMEM among each node's own GPUs");
   std::map<std::string, bool> compared;
   for (const Crossing& crossing : report.fleet.crossings) {
     for (const Measurement& figure : crossing.seen.measurements) {
-      std::ranges::replace(report.untested, "NVSHMEM", "NVSHMEM among each node's own GPUs");
       if (figure.wire != Wire::network) continue;
       for (const std::string& host : crossing.hosts) compared[host] |= figure.expected.has_value();
     }

@@ -215,7 +215,7 @@ std::string state_failure(const Failure& failure) {
       failure.step.empty() ? "At start-up" : fmt::format("In the step '{}'", failure.step);
   if (!failure.pes.empty()) {
     text += fmt::format(" on PE {}", compact_list(failure.pes));
-  } else if (gpus.size() == 2 && gpus[0] != gpus[1] && !failure.unreproduced) {
+  } else if (is_pair(gpus) && !failure.unreproduced) {
     text += fmt::format(" from GPU {} to GPU {}", gpus[0], gpus[1]);
   } else if (!gpus.empty()) {
     text += " on " + name_gpus(gpus);

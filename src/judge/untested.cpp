@@ -23,16 +23,13 @@ void list_left_out(const Inquiry& inquiry, std::vector<std::string>& untested) {
     if (!has(inquiry.request().devices, gpu.index)) unasked.push_back(gpu.index);
   }
   if (!unasked.empty()) untested.push_back(name_gpus(unasked));
-  const auto hidden = [](const UnseenGpu& gpu) { return !gpu.lost && !gpu.driver.empty(); };
-  if (std::ranges::any_of(machine.unseen, hidden))
+  if (std::ranges::any_of(machine.unseen, is_hidden))
     untested.emplace_back("GPUs that CUDA_VISIBLE_DEVICES, a container or another driver hides");
 
   std::set<std::vector<int>> pairs;
   bool sampled = false;
   for (const Measurement& figure : inquiry.seen().measurements) {
-    if (check_of(figure.metric) == Check::peer && figure.gpus.size() == 2 &&
-        figure.gpus[0] != figure.gpus[1])
-      pairs.insert(figure.gpus);
+    if (check_of(figure.metric) == Check::peer && is_pair(figure.gpus)) pairs.insert(figure.gpus);
     sampled = sampled || figure.coverage.value_or(1) < 0.5;
   }
   const std::size_t gpus = inquiry.checked().size();

@@ -182,6 +182,9 @@ struct UnseenGpu {
   bool lost = false;   ///< NVML knows it and cannot reach it
 };
 
+/// It works, and CUDA_VISIBLE_DEVICES, a container or another driver keeps it from CUDA.
+inline bool is_hidden(const UnseenGpu& gpu) { return !gpu.lost && !gpu.driver.empty(); }
+
 struct Machine {
   std::string host;
   std::string simulation;  ///< the simulated machine's name; empty for a real one

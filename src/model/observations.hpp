@@ -39,6 +39,9 @@ bool is_latency(Metric metric);
 std::string_view unit_of(Metric metric);
 Check check_of(Metric metric);
 
+/// Whether these are two different GPUs, and not two contexts on one.
+inline bool is_pair(const std::vector<int>& gpus) { return gpus.size() == 2 && gpus[0] != gpus[1]; }
+
 /// Which end of a pair does the work: the source writes, or the destination reads.
 enum class Direction { push, pull };
 constexpr auto names_of(Direction) { return names("push", "pull"); }

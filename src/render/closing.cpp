@@ -63,7 +63,7 @@ void add_verdict(Page& page, const Report& report) {
 std::string finding_subject(const Finding& finding) {
   // Two GPUs are a source and a destination, or just two GPUs, so their order is kept unexplained.
   const std::vector<int>& gpus = finding.gpus;
-  const bool two = gpus.size() == 2 && gpus[0] != gpus[1];
+  const bool two = is_pair(gpus);
   const std::string pes = finding.pes.size() == 1 ? "PE " : "PEs ";
   return joined({compact_hosts(finding.hosts),
                  two ? fmt::format("GPUs {} and {}", gpus[0], gpus[1]) : gpus_phrase(gpus),

@@ -29,17 +29,17 @@ PairMark rate_mark(const Measurement& measurement, bool stand_in) {
 /// Steps that gave no figure. They hide a figure from another step, which would look reassuring.
 PairMarks broken_pairs(const Observations& seen) {
   PairMarks marks;
-  const auto is_pair = [](const auto& each) {
-    return each.check == Check::peer && each.gpus.size() == 2 && each.gpus[0] != each.gpus[1];
+  const auto of_peer_copy = [](const auto& each) {
+    return each.check == Check::peer && is_pair(each.gpus);
   };
-  for (const Failure* failure : those(seen.failures, is_pair)) {
+  for (const Failure* failure : those(seen.failures, of_peer_copy)) {
     marks[pair_of(failure->gpus)] =
         failure->kind == FailureKind::hang
             ? PairMark{"[HANG]", "H", Tone::bad, "[HANG] did not finish", "H did not finish"}
             : PairMark{"[ERR]", "E", Tone::bad, "[ERR] stopped by an error",
                        "E stopped by an error"};
   }
-  for (const Defect* defect : those(seen.defects, is_pair)) {
+  for (const Defect* defect : those(seen.defects, of_peer_copy)) {
     marks[pair_of(defect->gpus)] = {"[BAD]", "B", Tone::bad, "[BAD] wrong data", "B wrong data"};
   }
   return marks;

@@ -52,7 +52,7 @@ std::string ends_phrase(const std::vector<int>& ends, bool pair) {
 bool is_between_gpus(const Measurement& measurement) {
   const Check check = check_of(measurement.metric);
   return (check == Check::peer || check == Check::pes) && measurement.metric != Metric::allreduce &&
-         measurement.gpus.size() == 2 && measurement.gpus[0] != measurement.gpus[1];
+         is_pair(measurement.gpus);
 }
 
 bool is_inside_one_gpu(const Measurement& measurement) {

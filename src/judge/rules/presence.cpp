@@ -84,9 +84,8 @@ void find_missing_gpus(Inquiry& inquiry) {
          "read `sudo dmesg | grep NVRM`; power-cycle, and check the GPU's power cables.",
          Confidence::likely});
   }
-  const auto hidden = [](const UnseenGpu& gpu) { return !gpu.lost && !gpu.driver.empty(); };
   if (machine.environment.contains("CUDA_VISIBLE_DEVICES") ||
-      std::any_of(machine.unseen.begin(), machine.unseen.end(), hidden)) {
+      std::any_of(machine.unseen.begin(), machine.unseen.end(), is_hidden)) {
     causes.push_back({"CUDA_VISIBLE_DEVICES, the container or another driver hides the rest.",
                       "unset the variable, or give the container all GPUs (--gpus all).",
                       Confidence::likely});

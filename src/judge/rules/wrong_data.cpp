@@ -84,7 +84,7 @@ Pairs file_peers(Inquiry& inquiry, const Defects& defects) {
   for (const Defect* defect : defects) {
     const auto& gpus = defect->gpus;
     if (defect->check == Check::pes) continue;
-    if (gpus.size() == 2 && gpus[0] != gpus[1]) {
+    if (is_pair(gpus)) {
       bad.insert(pair_of(gpus));
       first.emplace(pair_of(gpus), defect);
     } else if (filed.insert(gpus).second) {

@@ -41,7 +41,7 @@ std::vector<Suspect> suspects_of(const Report& report) {
         continue;
       }
       // Two GPUs can also be just two GPUs, so a path is marked only where it went wrong.
-      if (gpus.size() == 2 && gpus[0] != gpus[1] &&
+      if (is_pair(gpus) &&
           (code.starts_with("peer-") || code.starts_with("pe-") || code == "hang")) {
         const bool forward = went_wrong(report.seen, gpus[0], gpus[1]);
         const bool backward = went_wrong(report.seen, gpus[1], gpus[0]);
