@@ -10,7 +10,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 export BUILD CUDA ARCH LOCAL
 
-.PHONY: build run test sanitize lint format release install package mpi bench examples clean
+.PHONY: build run test golden sanitize lint format release install package mpi bench examples clean
 .NOTPARALLEL:
 
 build:
@@ -22,6 +22,10 @@ run: build
 test:
 	@scripts/build --tests all
 	@scripts/run-tests
+
+golden:
+	@scripts/build --tests programs
+	@GPUVET_RENEW_GOLDEN=1 scripts/system-tests tests/system/test_golden.py
 
 sanitize:
 	@BUILD="$(BUILD)/sanitize" scripts/build --tests --sanitize all
