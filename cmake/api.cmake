@@ -4,6 +4,8 @@
 file(RELATIVE_PATH program "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_BINDIR}/gpuvet")
 target_compile_definitions(gpuvet_api PRIVATE GPUVET_PROGRAM_FROM_LIBRARY="${program}")
 target_include_directories(gpuvet_api PRIVATE include)
+# It takes only these of gpuvet's other code, compiled again for a shared library.
+target_sources(gpuvet_api PRIVATE src/process/descriptor.cpp src/process/spawn.cpp)
 set_target_properties(gpuvet_api PROPERTIES POSITION_INDEPENDENT_CODE ON EXCLUDE_FROM_ALL ON)
 
 # Its users could not load a sanitized one.

@@ -37,9 +37,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT GPUVET_SANITIZE)
 endif()
 
 if(GPUVET_SANITIZE)
-  # The checks on every pointer double the build time, and AddressSanitizer catches bad pointers too.
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize=null,vptr,alignment,pointer-overflow
-    -fno-sanitize-recover=all)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(gpuvet_options INTERFACE ${sanitizers} -g1 -fno-omit-frame-pointer)
   target_compile_definitions(gpuvet_options INTERFACE _GLIBCXX_ASSERTIONS)
   target_link_options(gpuvet_options INTERFACE ${sanitizers})

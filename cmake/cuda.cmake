@@ -107,8 +107,7 @@ message(NOTICE "==> Kernels: ${GPUVET_KERNEL_BUILD}, by ${GPUVET_NVCC}${GPUVET_N
 # Sets `result` to the images of `source`, in the order in which to try them.
 function(gpuvet_compile_kernels source result)
   cmake_path(ABSOLUTE_PATH source)
-  cmake_path(GET source PARENT_PATH folder)
-  file(GLOB headers CONFIGURE_DEPENDS "${folder}/*.cuh" "${folder}/*.hpp")
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS src/*.cuh src/kernels/*.hpp src/checks/*kernels.hpp)
   set(stem "${PROJECT_BINARY_DIR}/generated/kernels")
   list(GET GPUVET_CUDA_ARCHITECTURES -1 newest)
 

@@ -9,11 +9,22 @@ function(gpuvet_folder_settings target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${GPUVET_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
-# gpuvet_library(FOLDER [USES FOLDER...]): src/FOLDER, less any main.cpp, as gpuvet_FOLDER.
+# gpuvet_library(FOLDER [USES FOLDER...]): src/FOLDER, less any main.cpp, as gpuvet_FOLDER. A
+# check's schedule belongs to the plan, which knows nothing of CUDA, and its twins to the simulator.
 function(gpuvet_library folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp")
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  set(parts "${PROJECT_SOURCE_DIR}/src/checks/*")
+  if(folder STREQUAL checks)
+    list(FILTER sources EXCLUDE REGEX "/(schedule|twins)\\.cpp$")
+  elseif(folder STREQUAL plan)
+    file(GLOB parts CONFIGURE_DEPENDS "${parts}/schedule.cpp")
+    list(APPEND sources ${parts})
+  elseif(folder STREQUAL sim)
+    file(GLOB parts CONFIGURE_DEPENDS "${parts}/twins.cpp")
+    list(APPEND sources ${parts})
+  endif()
   if(NOT sources)
     set(sources "${GPUVET_EMPTY_SOURCE}")
   endif()

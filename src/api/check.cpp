@@ -1,6 +1,6 @@
 #include <array>
 
-#include "api/process.hpp"
+#include "api/run_gpuvet.hpp"
 
 namespace gpuvet {
 namespace {

@@ -5,7 +5,7 @@
 #include <climits>
 #include <cstdlib>
 
-#include "api/process.hpp"
+#include "api/run_gpuvet.hpp"
 
 namespace gpuvet {
 inline namespace v1 {

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <iterator>
 
-#include "api/process.hpp"
+#include "api/run_gpuvet.hpp"
 
 namespace gpuvet {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "cli/output.hpp"
+#include "cli/output/output.hpp"
 #include "expect/expectations.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's own

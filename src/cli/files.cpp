@@ -10,7 +10,8 @@
 #include <filesystem>
 
 #include "model/json.hpp"
-#include "model/usage_error.hpp"
+#include "model/values/usage_error.hpp"
+#include "process/descriptor.hpp"
 
 namespace gpuvet::cli {
 namespace {
@@ -21,19 +22,7 @@ namespace {
 
 std::string in_quotes(const std::string& path) { return "'" + path + "'"; }
 
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
+using process::Descriptor;
 
 /// A new file beside the one that it will replace.
 class Draft {

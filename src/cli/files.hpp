@@ -2,8 +2,8 @@
 
 // All of these throw UsageError, which names the file and the cause.
 
-#include "model/sink.hpp"
-#include "model/units.hpp"
+#include "model/values/sink.hpp"
+#include "model/values/units.hpp"
 
 namespace gpuvet::cli {
 

@@ -7,10 +7,10 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
-#include "cli/about.hpp"
 #include "cli/command.hpp"
-#include "cli/explain.hpp"
-#include "model/usage_error.hpp"
+#include "cli/commands/explain.hpp"
+#include "cli/help/about.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet::cli {
 namespace {

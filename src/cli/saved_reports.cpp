@@ -10,10 +10,10 @@
 
 #include "cli/files.hpp"
 #include "import/import.hpp"
-#include "model/dates.hpp"
 #include "model/json.hpp"
-#include "model/text.hpp"
-#include "model/usage_error.hpp"
+#include "model/values/dates.hpp"
+#include "model/values/text.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet::cli {
 namespace {
@@ -109,13 +109,12 @@ void add_report(ReportFile& file, SavedReports& saved) {
     return saved.damaged.push_back(
         {file.path, fmt::format("It is dated {}, in the future.", utc_text(time))});
   fleet::SavedReport one{file.path, std::min(time, now), std::move(*file.report)};
-  const Command command = one.report.request.command;
-  if (!spans_nodes(command)) return saved.reports.push_back(std::move(one));
+  if (!spans_nodes(one.report)) return saved.reports.push_back(std::move(one));
   // An earlier comparison in a folder only repeats the reports beside it.
-  if (file.in_folder && command == Command::compare) return;
+  if (file.in_folder && one.report.request.command == Command::compare) return;
   saved.from_fleet = true;
   saved.stand_ins = saved.stand_ins || one.report.redacted;
-  for (fleet::SavedReport& part : fleet::take_apart(std::move(one)))
+  for (fleet::SavedReport& part : fleet::split_by_node(std::move(one)))
     saved.reports.push_back(std::move(part));
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fleet/roll_call.hpp"
+#include "fleet/node_selection.hpp"
 
 namespace gpuvet::cli {
 

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "model/machine.hpp"
-#include "model/text.hpp"
-#include "model/usage_error.hpp"
+#include "model/values/text.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet::cli {
 

@@ -11,9 +11,9 @@ constexpr int most_trial_rounds = 8;
 
 class Across {
  public:
-  Across(std::vector<Party>& parties, const RoundRunner& run_round)
-      : parties_(parties), run_round_(run_round) {
-    for (const Party& each : parties) {
+  Across(std::vector<Participant>& participants, const RoundRunner& run_round)
+      : participants_(participants), run_round_(run_round) {
+    for (const Participant& each : participants) {
       models_[each.host] = each.model;
       rails_ = std::max(rails_, each.gpus.size());
     }
@@ -44,12 +44,13 @@ class Across {
     return !crossing.seen.proofs.empty() || !crossing.seen.defects.empty();
   }
 
-  Party& party(int place) { return parties_.at(static_cast<std::size_t>(place)); }
+  Participant& participant(int place) { return participants_.at(static_cast<std::size_t>(place)); }
 
   std::vector<int> on_rail(std::size_t rail) {
     std::vector<int> places;
-    for (int place = 0; place < std::ssize(parties_); ++place) {
-      if (!party(place).lost && party(place).gpus.size() > rail) places.push_back(place);
+    for (int place = 0; place < std::ssize(participants_); ++place) {
+      if (!participant(place).lost && participant(place).gpus.size() > rail)
+        places.push_back(place);
     }
     return places;
   }
@@ -62,7 +63,7 @@ class Across {
       std::vector<int> sound;
       std::vector<int> suspects;
       for (const int place : on_rail(rail)) {
-        if (good.contains({party(place).host, static_cast<int>(rail)})) {
+        if (good.contains({participant(place).host, static_cast<int>(rail)})) {
           sound.push_back(place);
         } else if (!tried.contains(place)) {
           suspects.push_back(place);
@@ -91,32 +92,29 @@ class Across {
   }
 
   void meet(Pairs pairs, std::size_t wanted_rail) {
-    std::erase_if(
-        pairs, [&](const Pair& pair) { return party(pair.first).lost || party(pair.second).lost; });
+    std::erase_if(pairs, [&](const Pair& pair) {
+      return participant(pair.first).lost || participant(pair.second).lost;
+    });
     if (pairs.empty()) return;
     const auto rail_of = [&](const Pair& pair) {
-      return wanted_rail % std::min(party(pair.first).gpus.size(), party(pair.second).gpus.size());
+      return wanted_rail %
+             std::min(participant(pair.first).gpus.size(), participant(pair.second).gpus.size());
     };
     std::map<int, Assignment> assignments;
     for (const Pair& pair : pairs) {
-      const Party& one = party(pair.first);
-      const Party& other = party(pair.second);
+      const Participant& one = participant(pair.first);
+      const Participant& other = participant(pair.second);
       const std::size_t rail = rail_of(pair);
-      Assignment each{other.rank,
-                      0,
-                      {one.gpus[rail], other.gpus[rail]},
-                      {one.uuids[rail], other.uuids[rail]},
-                      one.scale,
-                      one.host == other.host};
-      assignments[one.rank] = each;
-      each.partner = one.rank;
-      each.pe = 1;
-      assignments[other.rank] = each;
+      assignments[one.rank] = assignments[other.rank] = {{one.rank, other.rank},
+                                                         {one.gpus[rail], other.gpus[rail]},
+                                                         {one.uuids[rail], other.uuids[rail]},
+                                                         one.scale,
+                                                         one.host == other.host};
     }
     std::map<int, Observations> seen = run_round_(assignments);
     for (const Pair& pair : pairs) {
-      Party& one = party(pair.first);
-      Party& other = party(pair.second);
+      Participant& one = participant(pair.first);
+      Participant& other = participant(pair.second);
       one.lost = !seen.contains(one.rank);
       other.lost = !seen.contains(other.rank);
       // What a lost node did to its partner is no evidence about that partner.
@@ -131,7 +129,7 @@ class Across {
     ++round_;
   }
 
-  std::vector<Party>& parties_;
+  std::vector<Participant>& participants_;
   const RoundRunner& run_round_;
   std::map<std::string, std::string> models_;
   std::size_t rails_ = 0;
@@ -142,9 +140,9 @@ class Across {
 
 }  // namespace
 
-std::vector<Crossing> run_across(std::vector<Party>& parties, bool all_pairs,
+std::vector<Crossing> run_across(std::vector<Participant>& participants, bool all_pairs,
                                  const RoundRunner& run_round) {
-  return Across(parties, run_round).run(all_pairs);
+  return Across(participants, run_round).run(all_pairs);
 }
 
 }  // namespace gpuvet::cluster

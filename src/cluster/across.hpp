@@ -4,12 +4,12 @@
 
 #include <functional>
 
-#include "cluster/letters.hpp"
+#include "cluster/messages.hpp"
 
 namespace gpuvet::cluster {
 
 /// A rank that can start a PE.
-struct Party {
+struct Participant {
   int rank = 0;
   std::string host;
   std::string model;
@@ -23,10 +23,10 @@ struct Party {
 /// rank that did not answer.
 using RoundRunner = std::function<std::map<int, Observations>(const std::map<int, Assignment>&)>;
 
-/// On each rail, every party meets its two neighbours, and on the first one more. One that did well
+/// On each rail, every node meets its two neighbours, and on the first one more. One that did well
 /// with neither then meets a sound one. With `all_pairs`, every pair meets as well, on one rail.
-/// Marks lost parties.
-std::vector<Crossing> run_across(std::vector<Party>& parties, bool all_pairs,
+/// Marks lost participants.
+std::vector<Crossing> run_across(std::vector<Participant>& participants, bool all_pairs,
                                  const RoundRunner& run_round);
 
 }  // namespace gpuvet::cluster

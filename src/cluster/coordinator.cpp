@@ -4,34 +4,34 @@
 
 #include "cluster/across.hpp"
 #include "fleet/rules.hpp"
-#include "model/hosts.hpp"
 #include "model/topology.hpp"
-#include "model/usage_error.hpp"
+#include "model/values/hosts.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet::cluster {
 namespace {
 
 class Coordinator {
  public:
-  Coordinator(Mailbox& mailbox, const Part& part)
-      : mailbox_(mailbox), part_(part), accounts_(part.ranks.size()) {
-    survey_.request = part.request;
-    survey_.request.command = Command::cluster;
-    survey_.request.across = part.across;
+  Coordinator(Mailbox& mailbox, const RankSetup& setup)
+      : mailbox_(mailbox), setup_(setup), results_(setup.ranks.size()) {
+    evidence_.request = setup.request;
+    evidence_.request.command = Command::cluster;
+    evidence_.request.across = setup.across;
     std::set<std::string_view> nodes;
-    for (int rank = 0; rank < std::ssize(part.ranks); ++rank) {
+    for (int rank = 0; rank < std::ssize(setup.ranks); ++rank) {
       if (nodes.insert(greeting(rank).identity).second) checkers_.push_back(rank);
     }
   }
 
   Ending run(Clock::time_point deadline) {
     gather(deadline);
-    if (part_.across && mailbox_.rank() > 0)
+    if (setup_.across && mailbox_.rank() > 0)
       skip("across: it was given up when rank 0 fell silent");
-    if (part_.across && mailbox_.rank() == 0) go_across();
+    if (setup_.across && mailbox_.rank() == 0) go_across();
     tell_all({.closing = true});
     fill_survey();
-    const int status = part_.deliver(std::move(survey_));
+    const int status = setup_.deliver(std::move(evidence_));
     // Ranks that went on to close would wait for the lost one, and fill the log when they are
     // ended.
     if (silent_.empty()) tell_all({.over = true});
@@ -40,158 +40,160 @@ class Coordinator {
 
  private:
   const Greeting& greeting(int rank) const {
-    return part_.ranks.at(static_cast<std::size_t>(rank));
+    return setup_.ranks.at(static_cast<std::size_t>(rank));
   }
-  std::optional<Account>& account(int rank) { return accounts_.at(static_cast<std::size_t>(rank)); }
+  std::optional<NodeResult>& result(int rank) {
+    return results_.at(static_cast<std::size_t>(rank));
+  }
   void skip(const std::string& reason) {
-    survey_.skipped.push_back({Check::pes, reason, {}, true});
+    evidence_.skipped.push_back({Check::pes, reason, {}, true});
   }
 
   void gather(Clock::time_point deadline) {
     // Those before this one were coordinators, and fell silent.
-    std::size_t awaited = accounts_.size() - static_cast<std::size_t>(mailbox_.rank());
+    std::size_t awaited = results_.size() - static_cast<std::size_t>(mailbox_.rank());
     const auto take_one = [&] {
-      const std::optional<Letter> letter = mailbox_.take(Subject::report, mailbox_.rank());
-      if (!letter || letter->from < mailbox_.rank()) return false;
+      const std::optional<Message> message = mailbox_.take(Subject::report, mailbox_.rank());
+      if (!message || message->from < mailbox_.rank()) return false;
       --awaited;
       try {
-        decode(letter->body, account(letter->from).emplace());
+        decode(message->body, result(message->from).emplace());
       } catch (const UsageError& error) {
-        account(letter->from).reset();
-        silent_[letter->from] = fmt::format("Its report arrived damaged: {}.", error.what());
+        result(message->from).reset();
+        silent_[message->from] = fmt::format("Its report arrived damaged: {}.", error.what());
       }
       return true;
     };
     while (awaited > 0 && poll_until(take_one, deadline)) {
     }
-    for (int rank = 0; rank < std::ssize(accounts_); ++rank) {
-      if (!account(rank)) silent_.emplace(rank, "Its rank had not answered by the deadline.");
+    for (int rank = 0; rank < std::ssize(results_); ++rank) {
+      if (!result(rank)) silent_.emplace(rank, "Its rank had not answered by the deadline.");
     }
   }
 
-  void tell_all(Duty duty, const std::map<int, Assignment>& assignments = {}) {
-    for (int rank = 0; rank < std::ssize(accounts_); ++rank) {
+  void tell_all(RoundOrder order, const std::map<int, Assignment>& assignments = {}) {
+    for (int rank = 0; rank < std::ssize(results_); ++rank) {
       if (rank == mailbox_.rank()) continue;
       const auto own = assignments.find(rank);
-      duty.assignment = own == assignments.end() ? std::nullopt : std::optional(own->second);
+      order.assignment = own == assignments.end() ? std::nullopt : std::optional(own->second);
       // A rank that was only late must hear too, or it would take over.
-      mailbox_.send(rank, Subject::duty, mailbox_.rank(), encode(duty));
+      mailbox_.send(rank, Subject::order, mailbox_.rank(), encode(order));
     }
   }
 
   std::map<int, Observations> run_round(const std::map<int, Assignment>& assignments) {
     const int round = round_++;
-    const auto deadline = after(longest_round(part_));
+    const auto deadline = after(longest_round(setup_));
     tell_all({.round = round}, assignments);
     std::map<int, Observations> seen;
     if (const auto own = assignments.find(mailbox_.rank()); own != assignments.end())
-      seen[own->first] = cross(mailbox_, round, own->second, part_.crossing);
+      seen[own->first] = cross(mailbox_, round, own->second, setup_.crossing);
     const auto take_one = [&] {
-      const std::optional<Letter> letter = mailbox_.take(Subject::crossing, round);
-      if (letter) decode(letter->body, seen[letter->from]);
-      return letter.has_value();
+      const std::optional<Message> message = mailbox_.take(Subject::crossing, round);
+      if (message) decode(message->body, seen[message->from]);
+      return message.has_value();
     };
     while (seen.size() < assignments.size() && poll_until(take_one, deadline)) {
     }
     return seen;
   }
 
-  static Party party_of(int rank, const Report& report) {
-    Party party{rank, report.machine.host, fleet::model_of(report.machine), report.machine.scale};
+  static Participant participant_of(int rank, const Report& report) {
+    Participant participant{rank, report.machine.host, fleet::model_of(report.machine),
+                            report.machine.scale};
     for (const int index : report.request.devices) {
-      party.gpus.push_back(index);
-      party.uuids.push_back(report.machine.gpu(index).uuid);
+      participant.gpus.push_back(index);
+      participant.uuids.push_back(report.machine.gpu(index).uuid);
     }
-    return party;
+    return participant;
   }
 
-  std::vector<Party> find_parties() {
-    std::vector<Party> parties;
+  std::vector<Participant> find_participants() {
+    std::vector<Participant> participants;
     std::map<std::string, std::vector<std::string>> hindered;
     for (const int rank : checkers_) {
-      if (!account(rank) || !account(rank)->report) continue;
-      const Report& report = *account(rank)->report;
+      if (!result(rank) || !result(rank)->report) continue;
+      const Report& report = *result(rank)->report;
       const std::vector<int>& gpus = report.request.devices;
       const auto busy = [&](int gpu) { return is_busy(report.machine.gpu(gpu)); };
-      std::string obstacle = account(rank)->obstacle;
+      std::string obstacle = result(rank)->obstacle;
       // It is named already, and would only cast doubt on its partners.
       if (report.verdict == Verdict::fail) continue;
       if (gpus.empty()) obstacle = "no GPU was checked";
       if (std::any_of(gpus.begin(), gpus.end(), busy)) obstacle = "a GPU is busy";
-      obstacle.empty() ? parties.push_back(party_of(rank, report))
+      obstacle.empty() ? participants.push_back(participant_of(rank, report))
                        : hindered[obstacle].push_back(greeting(rank).host);
     }
     for (const auto& [obstacle, hosts] : hindered)
       skip(fmt::format("across {}: {}", compact_hosts(hosts), obstacle));
-    return parties;
+    return participants;
   }
 
   /// On a lone node two ranks can still meet, which tries all but the network.
-  void add_second_rank(std::vector<Party>& parties) {
-    Party second = parties.front();
+  void add_second_rank(std::vector<Participant>& participants) {
+    Participant second = participants.front();
     second.rank = 1;
     second.gpus = {second.gpus.back()};
     second.uuids = {second.uuids.back()};
-    parties.front().gpus.resize(1);
-    parties.push_back(second);
-    survey_.notes.emplace_back(
+    participants.front().gpus.resize(1);
+    participants.push_back(second);
+    evidence_.notes.emplace_back(
         "All ranks are on one node, so the PEs of ranks 0 and 1 met inside it.");
   }
 
   void go_across() {
-    std::vector<Party> parties = find_parties();
-    if (checkers_.size() == 1 && parties.size() == 1 && accounts_.size() > 1 && account(1))
-      add_second_rank(parties);
-    survey_.crossings = run_across(parties, part_.request.level == Level::deep,
-                                   [&](const auto& assignments) { return run_round(assignments); });
+    std::vector<Participant> participants = find_participants();
+    if (checkers_.size() == 1 && participants.size() == 1 && results_.size() > 1 && result(1))
+      add_second_rank(participants);
+    evidence_.crossings =
+        run_across(participants, setup_.request.level == Level::deep,
+                   [&](const auto& assignments) { return run_round(assignments); });
     std::set<std::string_view> crossed;
-    for (const Crossing& crossing : survey_.crossings)
+    for (const Crossing& crossing : evidence_.crossings)
       crossed.insert(crossing.hosts.begin(), crossing.hosts.end());
-    for (const Party& party : parties) {
-      if (party.lost)
-        silent_[party.rank] = "Its rank stopped answering while it worked with another node.";
-      if (!party.lost && !crossed.contains(party.host))
-        skip(fmt::format("across {}: there is no sound node to meet", party.host));
+    for (const Participant& participant : participants) {
+      if (participant.lost)
+        silent_[participant.rank] = "Its rank stopped answering while it worked with another node.";
+      if (!participant.lost && !crossed.contains(participant.host))
+        skip(fmt::format("across {}: there is no sound node to meet", participant.host));
     }
   }
 
   void fill_survey() {
     const std::set<int> checkers(checkers_.begin(), checkers_.end());
     for (const auto& [rank, why] : silent_) {
-      if (checkers.contains(rank)) survey_.lost.push_back({greeting(rank).host, why});
+      if (checkers.contains(rank)) evidence_.lost.push_back({greeting(rank).host, why});
       if (!checkers.contains(rank)) {
-        survey_.notes.push_back(
+        evidence_.notes.push_back(
             fmt::format("Rank {} on {}, which had no node to check, did not answer.", rank,
                         greeting(rank).host));
       }
     }
-    survey_.nodes.reserve(checkers_.size());
+    evidence_.nodes.reserve(checkers_.size());
     for (const int rank : checkers_) {
-      Report& node = survey_.nodes.emplace_back();
-      if (account(rank) && account(rank)->report) {
-        node = std::move(*account(rank)->report);
+      Report& node = evidence_.nodes.emplace_back();
+      if (result(rank) && result(rank)->report) {
+        node = std::move(*result(rank)->report);
         continue;
       }
       // So that every node has its place, in the order of the ranks.
-      node.machine.host = greeting(rank).host;
-      node.verdict = Verdict::fail;
-      node.summary = "no report";
+      node = fleet::lost_node(greeting(rank).host);
     }
   }
 
   Mailbox& mailbox_;
-  const Part& part_;
+  const RankSetup& setup_;
   std::vector<int> checkers_;  ///< the first rank of each node
-  std::vector<std::optional<Account>> accounts_;
+  std::vector<std::optional<NodeResult>> results_;
   std::map<int, std::string> silent_;  ///< by rank, with a sentence
-  fleet::Survey survey_;
+  fleet::FleetEvidence evidence_;
   int round_ = 0;
 };
 
 }  // namespace
 
-Ending coordinate(Mailbox& mailbox, const Part& part, Clock::time_point deadline) {
-  return Coordinator(mailbox, part).run(deadline);
+Ending coordinate(Mailbox& mailbox, const RankSetup& setup, Clock::time_point deadline) {
+  return Coordinator(mailbox, setup).run(deadline);
 }
 
 }  // namespace gpuvet::cluster

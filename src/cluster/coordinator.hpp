@@ -5,11 +5,11 @@
 namespace gpuvet::cluster {
 
 /// After this long, a rank that has not finished its crossing is lost.
-inline Seconds longest_round(const Part& part) {
-  return part.crossing.longest() + part.crossing.patience + part.grace;
+inline Seconds longest_round(const RankSetup& setup) {
+  return setup.crossing.longest() + setup.crossing.patience + setup.grace;
 }
 
 /// Gathers the reports that come by `deadline`, runs the rounds across, and delivers the whole.
-Ending coordinate(Mailbox& mailbox, const Part& part, Clock::time_point deadline);
+Ending coordinate(Mailbox& mailbox, const RankSetup& setup, Clock::time_point deadline);
 
 }  // namespace gpuvet::cluster

@@ -2,88 +2,40 @@
 
 #include <fmt/format.h>
 
-#include "model/text.hpp"
-#include "pes/exercise.hpp"
-#include "pes/message_team.hpp"
-#include "pes/process_team.hpp"
+#include "pes/exercise/exercise.hpp"
+#include "pes/messages.hpp"
+#include "pes/nvshmem/processes.hpp"
+#include "sim/network.hpp"
 
 namespace gpuvet::cluster {
 namespace {
 
-std::string wrapped(const pes::Message& message) {
-  return static_cast<char>(message.topic) + message.body;
-}
-
-pes::Message unwrapped(const std::string& body) {
-  return {static_cast<pes::Topic>(body.at(0)), body.substr(1)};
-}
-
-class FarPe final : public pes::Endpoint {
+/// The helper that another rank has started.
+class RemoteHelper final : public process::Helper {
  public:
-  explicit FarPe(Line line) : line_(line) {}
+  RemoteHelper(const Meeting& meeting, int rank) : meeting_(meeting), rank_(rank) {}
 
-  void send(const pes::Message& message) override { line_.send(Subject::to_pe, wrapped(message)); }
-  std::optional<pes::Message> poll() override {
-    const std::optional<Letter> letter = line_.take(Subject::from_pe);
-    return letter ? std::optional(unwrapped(letter->body)) : std::nullopt;
+  void send(const std::string& request) override {
+    meeting_.mailbox.send(rank_, Subject::to_helper, meeting_.round, request);
+  }
+  std::optional<std::string> poll() override {
+    return meeting_.mailbox.take_from(rank_, Subject::from_helper, meeting_.round);
   }
 
  private:
-  Line line_;
+  const Meeting& meeting_;
+  int rank_;
 };
 
-class PairTeam final : public pes::MessageTeam {
- public:
-  PairTeam(std::unique_ptr<pes::Endpoint> near, Line line, Seconds patience,
-           Clock::time_point deadline)
-      : MessageTeam(patience),
-        pes_{std::move(near), std::make_unique<FarPe>(line)},
-        deadline_(deadline) {}
-
- private:
-  std::vector<std::string> exchange(pes::Topic topic, const Asked& asked,
-                                    Seconds patience) override {
-    std::vector<int> awaited;
-    for (std::size_t pe = 0; pe < pes_.size(); ++pe) {
-      if (!asked[pe]) continue;
-      pes_.at(pe)->send({topic, *asked[pe]});
-      awaited.push_back(static_cast<int>(pe));
-    }
-    std::vector<std::string> replies(pes_.size());
-    const auto answered = [&] {
-      for (std::size_t pe = 0; pe < pes_.size(); ++pe) {
-        std::optional<pes::Message> reply = pes_.at(pe)->poll();
-        if (!reply) continue;
-        if (reply->topic == pes::Topic::failure) {
-          Failure failure = pes::unpack_failure(reply->body);
-          failure.pes = {static_cast<int>(pe)};
-          throw pes::PeError(failure);
-        }
-        replies[pe] = std::move(reply->body);
-        std::erase(awaited, static_cast<int>(pe));
-      }
-      return awaited.empty();
-    };
-    if (Clock::now() < deadline_ && poll_until(answered, std::min(after(patience), deadline_)))
-      return replies;
-    throw pes::PeError({.kind = FailureKind::hang,
-                        .pes = awaited,
-                        .message = Clock::now() >= deadline_
-                                       ? "the exercise ran out of time"
-                                       : fmt::format("no answer for {:.3g} s", patience.count())});
+/// The exercise tells GPUs apart by their index, and every node has a GPU 0.
+pes::Job job_of(const Assignment& assignment, Seconds patience) {
+  pes::Job job{.patience = patience, .remote = true};
+  for (std::size_t pe = 0; pe < assignment.ranks.size(); ++pe) {
+    const bool shared = assignment.same_node && assignment.gpus.at(pe) == assignment.gpus.at(0);
+    job.gpus.push_back(
+        {.index = shared ? 0 : static_cast<int>(pe), .uuid = assignment.uuids.at(pe)});
   }
-
-  std::array<std::unique_ptr<pes::Endpoint>, 2> pes_;
-  Clock::time_point deadline_;
-};
-
-/// The exercise tells GPUs apart by their index, and both nodes have a GPU 0.
-pes::Roster roster_of(const Assignment& assignment, Seconds patience) {
-  const bool shared = assignment.same_node && assignment.gpus.at(0) == assignment.gpus.at(1);
-  return {.gpus = {{.index = 0, .uuid = assignment.uuids.at(0)},
-                   {.index = shared ? 0 : 1, .uuid = assignment.uuids.at(1)}},
-          .patience = patience,
-          .remote = true};
+  return job;
 }
 
 void name_true_gpus(Observations& seen, const Assignment& assignment) {
@@ -101,36 +53,44 @@ void name_true_gpus(Observations& seen, const Assignment& assignment) {
     each.wire = assignment.same_node ? Wire::unknown : Wire::network;
 }
 
-Observations lead(Line line, const Assignment& assignment, const CrossingSettings& settings) {
+Observations lead(const Meeting& meeting, const CrossingSettings& settings) {
   const auto deadline = after(settings.longest());
-  const pes::Roster roster = roster_of(assignment, settings.patience);
-  Machine both{.scale = assignment.scale, .gpus = roster.gpus};
-  if (roster.sharers() > 1) both.gpus.pop_back();
-  const auto recruit = [&](const pes::Roster&) {
-    return std::make_unique<PairTeam>(settings.start(roster, assignment, line), line,
-                                      settings.patience, deadline);
+  const Assignment& assignment = meeting.assignment;
+  const auto others = std::span(assignment.ranks).subspan(1);
+  const pes::Job job = job_of(assignment, settings.patience);
+  Machine all{.scale = assignment.scale};
+  for (const Gpu& gpu : job.gpus) {
+    if (all.find(gpu.index) == nullptr) all.gpus.push_back(gpu);
+  }
+  const auto make_team = [&](const pes::Job&) {
+    std::vector<std::unique_ptr<process::Helper>> pes;
+    pes.push_back(settings.start(job, meeting));
+    for (const int rank : others) pes.push_back(std::make_unique<RemoteHelper>(meeting, rank));
+    return pes::team_of(process::HelperGroup(std::move(pes), deadline), settings.patience);
   };
   // Data that an earlier round left in memory must not pass for this one's.
-  const pes::Seed seed = settings.seed + (static_cast<pes::Seed>(line.round + 1) << 16U);
-  Observations seen = pes::Exercise(both, roster, seed).run(recruit, false);
-  line.send(Subject::to_pe, "");
+  const pes::Seed seed = settings.seed + (static_cast<pes::Seed>(meeting.round + 1) << 16U);
+  Observations seen = pes::Exercise(all, job, seed).run(make_team, false);
+  for (const int rank : others) meeting.mailbox.send(rank, Subject::to_helper, meeting.round, "");
   name_true_gpus(seen, assignment);
   return seen;
 }
 
-void relay(Line line, const Assignment& assignment, const CrossingSettings& settings) {
+/// Passes requests and replies on, until an empty request.
+void relay(const Meeting& meeting, const CrossingSettings& settings) {
   const auto deadline = after(settings.longest());
-  const auto pe = settings.start(roster_of(assignment, settings.patience), assignment, line);
+  const int leader = meeting.assignment.ranks.front();
+  const auto helper = settings.start(job_of(meeting.assignment, settings.patience), meeting);
   bool over = false;
   const auto pass_on = [&] {
-    if (const std::optional<pes::Message> reply = pe->poll()) {
-      line.send(Subject::from_pe, wrapped(*reply));
+    if (const std::optional<std::string> reply = helper->poll()) {
+      meeting.mailbox.send(leader, Subject::from_helper, meeting.round, *reply);
       return true;
     }
-    const std::optional<Letter> order = line.take(Subject::to_pe);
-    over = order && order->body.empty();
-    if (order && !over) pe->send(unwrapped(order->body));
-    return order.has_value();
+    const auto request = meeting.mailbox.take_from(leader, Subject::to_helper, meeting.round);
+    over = request && request->empty();
+    if (request && !over) helper->send(*request);
+    return request.has_value();
   };
   while (!over && poll_until(pass_on, deadline)) {
   }
@@ -140,24 +100,38 @@ void relay(Line line, const Assignment& assignment, const CrossingSettings& sett
 
 Observations cross(Mailbox& mailbox, int round, const Assignment& assignment,
                    const CrossingSettings& settings) {
-  const Line line{mailbox, assignment.partner, round};
-  if (assignment.pe == 0) return lead(line, assignment, settings);
+  const Meeting meeting{mailbox, round, assignment};
+  if (meeting.own() == 0) return lead(meeting, settings);
   try {
-    relay(line, assignment, settings);
+    relay(meeting, settings);
   } catch (const std::exception& error) {
-    const Failure failure{.kind = FailureKind::internal, .message = error.what()};
-    line.send(Subject::from_pe, wrapped({pes::Topic::failure, pes::pack_failure(failure)}));
+    mailbox.send(assignment.ranks.front(), Subject::from_helper, round,
+                 process::failure_reply({.kind = FailureKind::internal, .message = error.what()}));
   }
   return {};
 }
 
 PeStarter real_pes(pes::Installation installation) {
-  return [installation = std::move(installation)](const pes::Roster& roster,
-                                                  const Assignment& assignment, Line) {
+  return [installation = std::move(installation)](const pes::Job& job, const Meeting& meeting) {
     pes::Installation own = installation;
-    own.environment =
-        (assignment.same_node ? pes::pe_environment : pes::network_environment)(own.environment);
-    return pes::start_endpoint(own, roster, assignment.pe);
+    own.environment = (meeting.assignment.same_node ? pes::pe_environment
+                                                    : pes::network_environment)(own.environment);
+    return pes::start_pe(own, job, meeting.own());
+  };
+}
+
+PeStarter simulated_pes(const sim::Options& simulation) {
+  return [make = sim::network_pes(simulation)](const pes::Job& job, const Meeting& meeting) {
+    const std::vector<int>& ranks = meeting.assignment.ranks;
+    const int partner = meeting.own() == 0 ? ranks.back() : ranks.front();
+    Mailbox& mailbox = meeting.mailbox;
+    const int round = meeting.round;
+    return make(job, meeting.own(),
+                {fmt::format("{}/{}", ranks.front(), round), round,
+                 [=, &mailbox](const auto& packet) {
+                   mailbox.send(partner, Subject::packet, round, packet);
+                 },
+                 [=, &mailbox] { return mailbox.take_from(partner, Subject::packet, round); }});
   };
 }
 

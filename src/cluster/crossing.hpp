@@ -1,29 +1,31 @@
 #pragma once
 
-// The NVSHMEM exercise between two nodes. Each rank starts one PE. The first runs the exercise, and
-// the second passes its orders on, the unique ID among them.
+// The NVSHMEM exercise between nodes. Each rank starts one PE. The first runs the exercise, and
+// the others pass its requests on, the unique ID among them.
 
-#include "cluster/letters.hpp"
 #include "cluster/mailbox.hpp"
-#include "pes/endpoint.hpp"
+#include "cluster/messages.hpp"
+#include "pes/nvshmem/installation.hpp"
+#include "pes/team.hpp"
+#include "sim/simulator.hpp"
 
 namespace gpuvet::cluster {
 
-/// The way to one partner, in one round.
-struct Line {
+/// One rank's place in one round.
+struct Meeting {
   Mailbox& mailbox;
-  int partner;
   int round;
+  const Assignment& assignment;
 
-  void send(Subject subject, std::string_view body) const {
-    mailbox.send(partner, subject, round, body);
+  /// This rank's place in the assignment.
+  int own() const {
+    const std::vector<int>& ranks = assignment.ranks;
+    return static_cast<int>(std::ranges::find(ranks, mailbox.rank()) - ranks.begin());
   }
-  std::optional<Letter> take(Subject subject) const { return mailbox.take(subject, round); }
 };
 
 /// Starts this rank's PE.
-using PeStarter =
-    std::function<std::unique_ptr<pes::Endpoint>(const pes::Roster&, const Assignment&, Line)>;
+using PeStarter = std::function<std::unique_ptr<process::Helper>(const pes::Job&, const Meeting&)>;
 
 struct CrossingSettings {
   PeStarter start;
@@ -39,5 +41,7 @@ Observations cross(Mailbox& mailbox, int round, const Assignment& assignment,
 
 /// PEs on NVIDIA's library.
 PeStarter real_pes(pes::Installation installation);
+/// PEs on this rank's simulated machine. Throws process::Unavailable when it has no network.
+PeStarter simulated_pes(const sim::Options& simulation);
 
 }  // namespace gpuvet::cluster

@@ -4,38 +4,36 @@
 #include <functional>
 #include <map>
 
-#include "cluster/post.hpp"
-#include "model/clock.hpp"
+#include "cluster/transport.hpp"
+#include "model/values/clock.hpp"
 
 namespace gpuvet::cluster {
 
-/// Calls `done` until it is true, or returns false at `deadline`. It sleeps in between, longer as
-/// the wait goes on, since a spinning rank would slow its node's measurements.
-bool poll_until(const std::function<bool()>& done, Clock::time_point deadline);
-
 enum class Subject : std::int32_t {
-  report,    ///< to the coordinator
-  duty,      ///< from it
-  crossing,  ///< to it, from both ranks of a pair
-  to_pe,     ///< from the rank that runs the exercise, to its partner
-  from_pe,
+  report,     ///< to the coordinator
+  order,      ///< from it
+  crossing,   ///< to it, from both ranks of a pair
+  to_helper,  ///< from the rank that runs the exercise, to the others
+  from_helper,
   packet,  ///< between simulated network adapters
 };
 
-struct Letter {
+struct Message {
   int from = 0;
   std::string body;
 };
 
-/// Sorts what arrives by its subject, and by the round that it belongs to, so that a late letter
+/// Sorts what arrives by its subject, and by the round that it belongs to, so that a late message
 /// is never taken for a new one.
 class Mailbox {
  public:
-  explicit Mailbox(Post& post) : post_(post) {}
+  explicit Mailbox(Transport& transport) : transport_(transport) {}
 
-  int rank() const { return post_.rank(); }
+  int rank() const { return transport_.rank(); }
   void send(int to, Subject subject, int round, std::string_view body);
-  std::optional<Letter> take(Subject subject, int round);
+  std::optional<Message> take(Subject subject, int round);
+  /// The same, of one sender's.
+  std::optional<std::string> take_from(int from, Subject subject, int round);
 
  private:
   struct Label {
@@ -44,8 +42,10 @@ class Mailbox {
     auto operator<=>(const Label&) const = default;
   };
 
-  Post& post_;
-  std::map<Label, std::deque<Letter>> sorted_;
+  std::optional<Message> take_first(Label label, const std::function<bool(const Message&)>& wanted);
+
+  Transport& transport_;
+  std::map<Label, std::deque<Message>> sorted_;
 };
 
 }  // namespace gpuvet::cluster

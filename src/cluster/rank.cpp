@@ -1,7 +1,7 @@
 #include "cluster/rank.hpp"
 
 #include "cluster/coordinator.hpp"
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::cluster {
 namespace {
@@ -10,19 +10,20 @@ namespace {
 constexpr Seconds longest_closing{600};
 
 /// False when the coordinator has fallen silent.
-bool follow(Mailbox& mailbox, int coordinator, const Part& part, Clock::time_point deadline) {
+bool follow(Mailbox& mailbox, int coordinator, const RankSetup& setup, Clock::time_point deadline) {
   for (;;) {
-    std::optional<Letter> letter;
-    if (!poll_until([&] { return (letter = mailbox.take(Subject::duty, coordinator)).has_value(); },
-                    deadline))
+    std::optional<Message> message;
+    if (!poll_until(
+            [&] { return (message = mailbox.take(Subject::order, coordinator)).has_value(); },
+            deadline))
       return false;
-    Duty duty;
-    decode(letter->body, duty);
-    if (duty.over) return true;
-    deadline = after(duty.closing ? longest_closing : longest_round(part) + part.grace);
-    if (!duty.assignment) continue;
-    mailbox.send(coordinator, Subject::crossing, duty.round,
-                 encode(cross(mailbox, duty.round, *duty.assignment, part.crossing)));
+    RoundOrder order;
+    decode(message->body, order);
+    if (order.over) return true;
+    deadline = after(order.closing ? longest_closing : longest_round(setup) + setup.grace);
+    if (!order.assignment) continue;
+    mailbox.send(coordinator, Subject::crossing, order.round,
+                 encode(cross(mailbox, order.round, *order.assignment, setup.crossing)));
   }
 }
 
@@ -45,18 +46,18 @@ bool checks_its_node(const std::vector<Greeting>& ranks, int rank) {
                       [&](const Greeting& other) { return other.identity == own; });
 }
 
-Ending take_part(Post& post, const Part& part) {
-  Clock::time_point deadline = after(part.time_limit + part.grace);
-  Mailbox mailbox(post);
-  Account account{.obstacle = part.obstacle};
-  if (checks_its_node(part.ranks, post.rank())) account.report = part.check();
-  const std::string letter = encode(account);
+Ending take_part(Transport& transport, const RankSetup& setup) {
+  Clock::time_point deadline = after(setup.time_limit + setup.grace);
+  Mailbox mailbox(transport);
+  NodeResult result{.obstacle = setup.obstacle};
+  if (checks_its_node(setup.ranks, transport.rank())) result.report = setup.check();
+  const std::string message = encode(result);
   for (int coordinator = 0;; ++coordinator) {
     // The reports are on their way only once their coordinator asks for them.
-    deadline = std::max(deadline, after(part.grace));
-    mailbox.send(coordinator, Subject::report, coordinator, letter);
-    if (coordinator == post.rank()) return coordinate(mailbox, part, deadline);
-    if (follow(mailbox, coordinator, part, after(part.grace, deadline))) return {};
+    deadline = std::max(deadline, after(setup.grace));
+    mailbox.send(coordinator, Subject::report, coordinator, message);
+    if (coordinator == transport.rank()) return coordinate(mailbox, setup, deadline);
+    if (follow(mailbox, coordinator, setup, after(setup.grace, deadline))) return {};
   }
 }
 

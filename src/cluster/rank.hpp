@@ -3,11 +3,11 @@
 // One rank's part in a cluster run. Rank 0 coordinates. If it falls silent, the next takes over.
 
 #include "cluster/crossing.hpp"
-#include "fleet/survey.hpp"
+#include "fleet/assess.hpp"
 
 namespace gpuvet::cluster {
 
-struct Part {
+struct RankSetup {
   std::vector<Greeting> ranks;
   Request request;
   /// Checks this node, within `time_limit` and the time that it takes to stop a worker.
@@ -20,7 +20,7 @@ struct Part {
   std::string obstacle;  ///< why this rank can start no PE across
 
   /// Called on the coordinator only. Returns the exit status.
-  std::function<int(fleet::Survey)> deliver;
+  std::function<int(fleet::FleetEvidence)> deliver;
 };
 
 struct Ending {
@@ -28,7 +28,7 @@ struct Ending {
   bool whole = true;  ///< false when the job must be aborted, since a rank will never finish
 };
 
-Ending take_part(Post& post, const Part& part);
+Ending take_part(Transport& transport, const RankSetup& setup);
 
 /// Gives each node a name of its own, and its ranks the same one.
 void settle_names(std::vector<Greeting>& ranks);

@@ -1,5 +1,5 @@
 #include "discover/sysfs.hpp"
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::discover {
 namespace {

@@ -44,12 +44,11 @@ void find_far_end(const NvmlDevice& device, driver::Host& host, NvLink& link) {
   const auto type = device.ask<int>(device.nvml.get_nvlink_remote_device_type, index);
   if (type == nvml::remote_gpu) {
     link.far_end = LinkEnd::gpu;
-  } else if (type == nvml::remote_switch) {
-    link.far_end = LinkEnd::nvswitch;
   } else if (type == nvml::remote_cpu) {
     link.far_end = LinkEnd::cpu;
-  } else if (remote && link.far_address.empty()) {
-    link.far_end = LinkEnd::nvswitch;  // a switch that was not passed into this virtual machine
+  } else if (type == nvml::remote_switch || (remote && link.far_address.empty())) {
+    // A switch that was not passed into this virtual machine has no address.
+    link.far_end = LinkEnd::nvswitch;
   } else if (const auto kind = pci_class(host, link.far_address)) {
     link.far_end = *kind == 3 ? LinkEnd::gpu : LinkEnd::nvswitch;
     // POWER9's NVLink bridges share the switches' class.

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "discover/sysfs.hpp"
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::discover {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "driver/cuda.hpp"
 #include "driver/nvml.hpp"
-#include "model/units.hpp"
+#include "model/values/units.hpp"
 
 namespace gpuvet::driver {
 

@@ -7,8 +7,8 @@
 #include "model/embedded.hpp"
 #include "model/json.hpp"
 #include "model/json/fields.hpp"
-#include "model/text.hpp"
 #include "model/topology.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::expect {
 

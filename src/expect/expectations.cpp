@@ -7,7 +7,7 @@ namespace gpuvet::expect {
 std::optional<Expectation> expected_rate(const Machine& machine, std::span<const GpuState> states,
                                          const Measurement& measurement,
                                          const Overrides& overrides) {
-  Outlook outlook = Yardstick(machine, states, overrides).outlook(measurement);
+  Outlook outlook = RateModel(machine, states, overrides).outlook(measurement);
   if (outlook.designs.empty()) return std::nullopt;
   return std::move(outlook.designs.front());
 }
@@ -19,7 +19,7 @@ bool looks_slow(const Machine& machine, std::span<const GpuState> states,
     const Gpu* gpu = machine.find(index);
     if (gpu != nullptr && is_busy(*gpu)) return false;
   }
-  const Grade result = grade(Yardstick(machine, states, overrides), measurement);
+  const Grade result = grade(RateModel(machine, states, overrides), measurement);
   return result.primary && !result.too_small && result.status >= Status::warn;
 }
 

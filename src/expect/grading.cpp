@@ -19,27 +19,14 @@ const Expectation& best_fit(const std::vector<Expectation>& designs, double valu
 }
 
 bool is_primary(const Measurement& measurement, Wire wire) {
-  if (measurement.all_at_once) return false;
+  const MetricRow& row = row_of(measurement.metric);
+  if (measurement.all_at_once || row.judging != Judging::judged) return false;
   const bool by_kernel = measurement.engine == Engine::sm;
-  switch (measurement.metric) {
-    case Metric::vecadd:
-    case Metric::memory_copy:
-    case Metric::allreduce:
-      return true;
-    case Metric::host_to_gpu:
-    case Metric::gpu_to_host:
-      return !by_kernel;
-    case Metric::peer:
-    case Metric::put:
-    case Metric::get: {
-      // A kernel's reads over PCIe wait out each round trip, which differs from CPU to CPU.
-      const bool reads =
-          measurement.direction == Direction::pull || measurement.metric == Metric::get;
-      return is_direct(measurement) && !(by_kernel && reads && wire == Wire::pcie);
-    }
-    default:
-      return false;
-  }
+  if (row.scope == Scope::host) return !by_kernel;
+  if (row.scope != Scope::direct) return true;
+  // A kernel's reads over PCIe wait out each round trip, which differs from CPU to CPU.
+  const bool reads = measurement.direction == Direction::pull || measurement.metric == Metric::get;
+  return is_direct(measurement) && !(by_kernel && reads && wire == Wire::pcie);
 }
 
 /// The size from which start-up costs and caches no longer show in the rate.
@@ -47,9 +34,9 @@ Bytes plateau(Metric metric, const Expectation& path) {
   const auto moved_in = [&](double microseconds) {
     return Bytes{static_cast<std::uint64_t>(std::min(path.healthy.gbps, 1e6) * 1e3 * microseconds)};
   };
-  if (metric == Metric::allreduce) return mib(path.wire == Wire::nvlink ? 256 : 32);
+  if (scope_of(metric) == Scope::group) return mib(path.wire == Wire::nvlink ? 256 : 32);
   if (path.wire == Wire::local) return std::max(mib(128), moved_in(30));
-  return std::max(mib(16), moved_in(metric == Metric::peer_duplex ? 75 : 150));
+  return std::max(mib(16), moved_in(is_duplex(metric) && joins_two_gpus(metric) ? 75 : 150));
 }
 
 Status status_against(const Measurement& measurement, Rate healthy) {
@@ -58,7 +45,7 @@ Status status_against(const Measurement& measurement, Rate healthy) {
   // A host shares its memory and its root with other work. A link that reaches the line in some
   // samples is sound, and warning of the others would make the verdict flap.
   constexpr double unsteady_share = 0.75;
-  if (check_of(measurement.metric) == Check::host_link && best >= healthy.gbps * pass_share &&
+  if (scope_of(measurement.metric) == Scope::host && best >= healthy.gbps * pass_share &&
       measurement.value >= healthy.gbps * unsteady_share) {
     return Status::pass;
   }
@@ -67,11 +54,11 @@ Status status_against(const Measurement& measurement, Rate healthy) {
 
 }  // namespace
 
-Grade grade(const Yardstick& yardstick, const Measurement& measurement) {
-  const Outlook outlook = yardstick.outlook(measurement);
+Grade grade(const RateModel& rate_model, const Measurement& measurement) {
+  const Outlook outlook = rate_model.outlook(measurement);
   if (outlook.designs.empty()) return {.primary = is_primary(measurement, Wire::unknown)};
   const Expectation& path = best_fit(outlook.designs, measurement.value);
-  const Bytes size = measurement.bytes * yardstick.machine().scale;
+  const Bytes size = rate_model.machine().unscaled(measurement.bytes);
   Grade result{.expectation = path,
                .primary = is_primary(measurement, path.wire),
                .too_small = size.count > 0 && size < plateau(measurement.metric, path),

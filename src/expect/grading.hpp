@@ -2,7 +2,7 @@
 
 // How one figure stands against its expectation.
 
-#include "expect/yardstick.hpp"
+#include "expect/rate_model.hpp"
 
 namespace gpuvet::expect {
 
@@ -21,6 +21,6 @@ struct Grade {
   Status status = Status::unjudged;
 };
 
-Grade grade(const Yardstick& yardstick, const Measurement& measurement);
+Grade grade(const RateModel& rate_model, const Measurement& measurement);
 
 }  // namespace gpuvet::expect

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "model/json/tree.hpp"
-#include "model/text.hpp"
-#include "model/usage_error.hpp"
+#include "model/values/text.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet::expect {
 namespace {

@@ -1,6 +1,6 @@
 #include "expect/profile.hpp"
 
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::expect {
 namespace {

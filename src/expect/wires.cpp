@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "model/text.hpp"
 #include "model/topology.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::expect {
 namespace {

@@ -5,8 +5,8 @@
 #include "fleet/rates.hpp"
 #include "fleet/rules.hpp"
 #include "judge/wording.hpp"
-#include "model/hosts.hpp"
 #include "model/topology.hpp"
+#include "model/values/hosts.hpp"
 
 namespace gpuvet::fleet {
 namespace {
@@ -14,20 +14,27 @@ namespace {
 /// A fall within this many of the two runs' spreads is noise.
 constexpr double spreads_of_noise = 2;
 
-/// What is known, by name. A link is taken under load, since an idle one slows down.
-std::map<std::string, std::string> facts_of(const Report& report, bool same_host) {
+/// The name of a fact, and the GPU that it is about.
+using Fact = std::pair<std::string, std::optional<int>>;
+
+Fact fact_of_gpu(int gpu, std::string_view what) {
+  return {fmt::format("GPU {} {}", gpu, what), gpu};
+}
+
+/// What is known. A link is taken under load, since an idle one slows down.
+std::map<Fact, std::string> facts_of(const Report& report, bool same_host) {
   const Machine& machine = report.machine;
-  std::map<std::string, std::string> facts{{"driver", machine.driver_version},
-                                           {"GPU count", std::to_string(machine.gpus.size())},
-                                           {"gpuvet", report.version}};
-  if (const auto cuda = machine.cuda_version) facts["CUDA"] = cuda_version_text(*cuda);
+  std::map<Fact, std::string> facts{{{"driver", {}}, machine.driver_version},
+                                    {{"GPU count", {}}, std::to_string(machine.gpus.size())},
+                                    {{"gpuvet", {}}, report.version}};
+  if (const auto cuda = machine.cuda_version) facts[{"CUDA", {}}] = cuda_version_text(*cuda);
   const auto on_or_off = [](std::optional<bool> flag) {
     return flag ? (*flag ? "on" : "off") : "";
   };
-  facts["ACS"] = on_or_off(machine.acs);
+  facts[{"ACS", {}}] = on_or_off(machine.acs);
   for (const Gpu& gpu : machine.gpus) {
     const auto fact = [&](std::string_view what) -> std::string& {
-      return facts[fmt::format("GPU {} {}", gpu.index, what)];
+      return facts[fact_of_gpu(gpu.index, what)];
     };
     fact("model") = gpu.name;
     fact("ECC") = on_or_off(gpu.ecc);
@@ -45,8 +52,7 @@ std::map<std::string, std::string> facts_of(const Report& report, bool same_host
     PcieLink& best = loaded.try_emplace(state.gpu, narrowest->link).first->second;
     if (nominal_rate(narrowest->link) > nominal_rate(best)) best = narrowest->link;
   }
-  for (const auto& [gpu, link] : loaded)
-    facts[fmt::format("GPU {} PCIe link", gpu)] = to_string(link);
+  for (const auto& [gpu, link] : loaded) facts[fact_of_gpu(gpu, "PCIe link")] = to_string(link);
   return facts;
 }
 
@@ -57,7 +63,7 @@ std::vector<Change> changes_of(const Report& node, const Report& before) {
   for (const auto& [what, now] : facts_of(node, same_host)) {
     const auto was = then.find(what);
     if (was == then.end() || was->second.empty() || now.empty() || was->second == now) continue;
-    changes.push_back({node.machine.host, what, was->second, now});
+    changes.push_back({node.machine.host, what.first, was->second, now, what.second});
   }
   return changes;
 }
@@ -82,15 +88,15 @@ std::optional<std::map<Check, Fall>> falls_of(const Rates& rates, const Rates& b
       const Figure then = found->second;
       const double share = 1 - now.value / then.value;
       const double noise = std::clamp(spreads_of_noise * (now.spread + then.spread),
-                                      natural_variation(kind.metric), 0.5);
+                                      natural_variation(kind.series.metric), 0.5);
       if (share <= noise) continue;
-      Fall& worst = (*falls)[check_of(kind.metric)];
+      Fall& worst = (*falls)[check_of(kind.series.metric)];
       ++worst.count;
       if (share <= worst.share) continue;
       worst = {share,
                fmt::format("Its {} fell by {:.0f}%, from {} to {} {}; {:.0f}% could be noise.",
                            name_kind(kind), 100 * share, judge::gbps(then.value),
-                           judge::gbps(now.value), unit_of(kind.metric), 100 * noise),
+                           judge::gbps(now.value), unit_of(kind.series.metric), 100 * noise),
                gpus, worst.count};
     }
   }
@@ -101,15 +107,15 @@ std::optional<std::map<Check, Fall>> falls_of(const Rates& rates, const Rates& b
 bool differ_in_size(const Rates& rates, const Rates& before) {
   std::map<Metric, bool> matched;
   for (const auto& [kind, figures] : rates)
-    matched[kind.metric] = matched[kind.metric] || before.contains(kind);
+    matched[kind.series.metric] = matched[kind.series.metric] || before.contains(kind);
   return std::any_of(before.begin(), before.end(), [&](const auto& each) {
-    const auto found = matched.find(each.first.metric);
+    const auto found = matched.find(each.first.series.metric);
     return found != matched.end() && !found->second;
   });
 }
 
 Finding fallen(const std::string& host, const Fall& fall, const std::vector<Change>& changes) {
-  Finding finding = about(judge::Code::regression, severity_of(fall.share), {host});
+  Finding finding = about(Code::regression, severity_of(fall.share), {host});
   finding.gpus = fall.gpus;
   finding.evidence = fall.evidence;
   if (fall.count > 1)
@@ -119,11 +125,8 @@ Finding fallen(const std::string& host, const Fall& fall, const std::vector<Chan
   for (const Change& change : changes) {
     const std::string text =
         fmt::format("The change of {}, from {} to {}.", change.what, change.before, change.after);
-    const auto names_it = [&](int gpu) {
-      return change.what.starts_with(fmt::format("GPU {} ", gpu));
-    };
-    if (std::any_of(fall.gpus.begin(), fall.gpus.end(), names_it)) own.push_back(text);
-    if (!change.what.starts_with("GPU ")) general.push_back(text);
+    if (!change.gpu) general.push_back(text);
+    if (change.gpu && has(fall.gpus, *change.gpu)) own.push_back(text);
   }
   finding.confidence = own.empty() ? Confidence::possible : Confidence::likely;
   own.insert(own.end(), general.begin(), general.end());
@@ -139,7 +142,7 @@ Finding fallen(const std::string& host, const Fall& fall, const std::vector<Chan
 }
 
 Finding fewer_gpus(const Report& node, const Report& before) {
-  Finding finding = about(judge::Code::regression, Severity::fail, {node.machine.host});
+  Finding finding = about(Code::regression, Severity::fail, {node.machine.host});
   finding.evidence =
       fmt::format("It shows {}, and the baseline has {}.", counted(node.machine.gpus.size(), "GPU"),
                   before.machine.gpus.size());

@@ -6,8 +6,8 @@
 #include <bit>
 
 #include "fleet/rules.hpp"
-#include "model/text.hpp"
 #include "model/topology.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::fleet {
 namespace {
@@ -45,7 +45,7 @@ Finding too_few_gpus(const Report& node, std::size_t usual, std::size_t others) 
   const bool hidden = variable != machine.environment.end();
   const bool doubtful = hidden || (std::has_single_bit(count) && count * 2 <= usual);
   Finding finding =
-      about(judge::Code::node_outlier, doubtful ? Severity::warn : Severity::fail, {machine.host});
+      about(Code::node_outlier, doubtful ? Severity::warn : Severity::fail, {machine.host});
   finding.evidence = fmt::format("It shows {}, and {} like it {} {}.", counted(count, "GPU"),
                                  counted(others, "node"), others == 1 ? "shows" : "show", usual);
   finding.cause = "A GPU has dropped off the bus, or the driver did not take it.";

@@ -2,7 +2,7 @@
 
 #include "fleet/rules.hpp"
 #include "judge/wording.hpp"
-#include "model/hosts.hpp"
+#include "model/values/hosts.hpp"
 
 namespace gpuvet::fleet {
 namespace {
@@ -30,7 +30,7 @@ Finding fault_of(const Crossing& crossing) {
   const Observations& seen = crossing.seen;
   Finding finding;
   if (!seen.defects.empty()) {
-    finding = about(judge::Code::network_data_corrupt, Severity::fail, {});
+    finding = about(Code::network_data_corrupt, Severity::fail, {});
     finding.evidence = fmt::format("{} delivered {}", seen.defects.front().step,
                                    counted(seen.defects.front().bad_words, "wrong word"));
     finding.cause = "The network adapter, or its path to the GPU's memory, damages data.";
@@ -39,7 +39,7 @@ Finding fault_of(const Crossing& crossing) {
         "adapter.";
   } else if (!seen.failures.empty()) {
     const Failure& failure = seen.failures.front();
-    finding = about(judge::Code::network_failed, Severity::fail, {});
+    finding = about(Code::network_failed, Severity::fail, {});
     finding.evidence =
         fmt::format("NVSHMEM stopped in {} ({}{}{})", failure.step, name_of(failure.kind),
                     failure.message.empty() ? "" : ": ", judge::quote(failure.message));
@@ -47,7 +47,7 @@ Finding fault_of(const Crossing& crossing) {
     finding.fix =
         "check `ibstat`, and that nvidia-peermem is loaded; NVSHMEM_DEBUG=INFO says more.";
   } else if (const Measurement* slowest = slowest_of(crossing)) {
-    finding = about(judge::Code::network_slow, Severity::fail, {});
+    finding = about(Code::network_slow, Severity::fail, {});
     finding.evidence =
         fmt::format("{} {} ran at {} GB/s, where other pairs reach {}", name_of(slowest->metric),
                     slowest->variant, judge::gbps(slowest->value), judge::gbps(*slowest->expected));
@@ -120,7 +120,8 @@ void add_skips(Report& report) {
 void note_limits(Report& report) {
   const auto measured = [](const Crossing& each) { return !each.seen.measurements.empty(); };
   if (std::ranges::any_of(report.fleet.crossings, measured))
-    std::ranges::replace(report.untested, "NVSHMEM", "NVSHMEM among each node's own GPUs");
+    std::ranges::replace(report.untested, Untested(Area::nvshmem),
+                         Untested(Area::nvshmem_in_nodes));
   std::map<std::string, bool> compared;
   for (const Crossing& crossing : report.fleet.crossings) {
     for (const Measurement& figure : crossing.seen.measurements) {
@@ -129,14 +130,14 @@ void note_limits(Report& report) {
     }
   }
   if (compared.empty()) return;
-  std::erase(report.untested, "the network");
-  report.untested.emplace_back("a network that is slow everywhere alike");
+  std::erase(report.untested, Untested(Area::network));
+  report.untested.emplace_back(Area::slow_network);
   std::vector<std::string> alone;
   for (const auto& [host, judged] : compared) {
     if (!judged) alone.push_back(host);
   }
   if (alone.empty()) return;
-  report.untested.push_back(fmt::format(
+  report.untested.emplace_back(fmt::format(
       "the network's speed on {}, for want of like pairs to compare with", compact_hosts(alone)));
 }
 
@@ -150,7 +151,7 @@ std::map<std::string, std::string> models_of(const std::vector<Report>& nodes) {
 
 void grade_crossings(std::vector<Crossing>& crossings,
                      const std::map<std::string, std::string>& models) {
-  using Key = std::tuple<std::set<std::string_view>, Metric, std::string_view>;
+  using Key = std::pair<std::set<std::string_view>, Series>;
   std::map<Key, std::vector<std::pair<Measurement*, Crossing*>>> series;
   for (Crossing& crossing : crossings) {
     const bool wrong = !crossing.seen.defects.empty() || !crossing.seen.failures.empty();
@@ -160,7 +161,7 @@ void grade_crossings(std::vector<Crossing>& crossings,
     for (Measurement& figure : crossing.seen.measurements) {
       figure.status = Status::info;
       if (is_latency(figure.metric) || figure.wire != Wire::network) continue;
-      series[{ends, figure.metric, figure.variant}].emplace_back(&figure, &crossing);
+      series[{ends, series_of(figure)}].emplace_back(&figure, &crossing);
     }
   }
   for (auto& [key, figures] : series) {

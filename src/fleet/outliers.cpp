@@ -8,7 +8,8 @@
 #include "fleet/rates.hpp"
 #include "fleet/rules.hpp"
 #include "judge/wording.hpp"
-#include "model/hosts.hpp"
+#include "model/values/hosts.hpp"
+#include "model/values/statistics.hpp"
 
 namespace gpuvet::fleet {
 namespace {
@@ -35,7 +36,7 @@ std::vector<Class> classes_of(const Places& places) {
   for (const auto& place : places) {
     std::vector<double> values;
     for (const NodeRate& each : place.second) values.push_back(each.figure.value);
-    by_rate.emplace(median_of(std::move(values)), &place);
+    by_rate.emplace(median(std::move(values)), &place);
   }
   std::vector<Class> classes;
   double lowest = 0;
@@ -49,7 +50,7 @@ std::vector<Class> classes_of(const Places& places) {
   return classes;
 }
 
-FleetSeries series_of(const Kind& kind, const Class& places) {
+FleetSeries fleet_series(const Kind& kind, const Class& places) {
   std::map<int, std::pair<Figure, const std::vector<int>*>> worst;
   for (const auto* place : places) {
     for (const NodeRate& each : place->second) {
@@ -60,12 +61,12 @@ FleetSeries series_of(const Kind& kind, const Class& places) {
   std::vector<double> values;
   values.reserve(worst.size());
   for (const auto& [node, found] : worst) values.push_back(found.first.value);
-  FleetSeries series{name_kind(kind), kind.metric, median_of(values)};
+  FleetSeries series{name_kind(kind), kind.series.metric, median(values)};
   if (values.size() >= fewest_to_compare && series.median > 0) {
     for (double& value : values) value = std::abs(value / series.median - 1);
-    const double scatter = deviations * deviation_per_mad * median_of(values);
-    series.limit =
-        series.median * (1 - std::clamp(scatter, natural_variation(kind.metric), widest_margin));
+    const double scatter = deviations * deviation_per_mad * median(values);
+    series.limit = series.median *
+                   (1 - std::clamp(scatter, natural_variation(kind.series.metric), widest_margin));
   }
   for (const auto& [node, found] : worst) {
     const Figure figure = found.first;
@@ -89,7 +90,7 @@ void fill_series(const Report& report, NodeGroup& group) {
   for (const auto& [kind, places] : kinds) {
     const std::vector<Class> classes = classes_of(places);
     for (std::size_t at = 0; at < classes.size(); ++at) {
-      FleetSeries& series = group.series.emplace_back(series_of(kind, classes[at]));
+      FleetSeries& series = group.series.emplace_back(fleet_series(kind, classes[at]));
       if (uses[series.name] > 1) {
         series.name +=
             ", " + (kind.level ? std::string(name_of(*kind.level)) : to_string(kind.bytes));
@@ -108,18 +109,18 @@ struct Shortfall {
 
 Finding slow_node(const std::string& host, const Shortfall& worst) {
   const FleetSeries& series = *worst.series;
-  Finding finding = about(judge::Code::node_outlier, severity_of(worst.share), {host});
+  Finding finding = about(Code::node_outlier, severity_of(worst.share), {host});
   finding.gpus = worst.figure->gpus;
   finding.evidence =
       fmt::format("Its {} runs at {} {}, {:.0f}% under the median of {} like nodes, {}.",
                   series.name, judge::gbps(worst.figure->value), unit_of(series.metric),
                   100 * worst.share, series.figures.size(), judge::gbps(series.median));
   if (worst.count > 1) finding.evidence += fmt::format(" It is low in {} more.", worst.count - 1);
-  const Check check = check_of(series.metric);
-  if (check == Check::host_link) {
+  const Scope scope = scope_of(series.metric);
+  if (scope == Scope::host) {
     finding.cause = "Its PCIe path or its host memory differs from the others'.";
     finding.fix = "compare its link, BIOS settings and memory modules with a good node's.";
-  } else if (check == Check::peer || check == Check::pes) {
+  } else if (scope != Scope::gpu) {
     finding.cause = "A link between its GPUs is slower than the others'.";
     finding.fix = "compare `gpuvet topo` and `nvidia-smi nvlink -e` with a good node's.";
   } else {
@@ -166,7 +167,7 @@ void find_outliers(Report& report) {
     }
     const std::vector<std::string> alone = uncompared_in(report, group);
     if (alone.empty() || report.nodes.size() == 1) continue;
-    report.untested.push_back(
+    report.untested.emplace_back(
         fmt::format("outliers among {}, since fewer than {} like nodes took the same measurements",
                     compact_hosts(alone), fewest_to_compare));
   }

@@ -10,15 +10,10 @@ namespace gpuvet::fleet {
 
 /// All that sets a rate apart but its GPUs. Its text belongs to the report.
 struct Kind {
-  Metric metric = Metric::vecadd;
-  std::optional<Engine> engine;
-  std::optional<Direction> direction;
+  Series series;
   Bytes bytes;
   std::optional<Level> level;  ///< for a sweep, whose size is whatever was free
-  std::optional<bool> peer_access;
-  bool one_gpu = false;  ///< both ends of a transfer
-  std::string_view variant;
-  std::string_view tool;
+  bool one_gpu = false;        ///< both ends of a transfer
 
   auto operator<=>(const Kind&) const = default;
 };
@@ -41,8 +36,5 @@ std::string name_kind(const Kind& kind);
 double natural_variation(Metric metric);
 /// Whether a shortfall, as a share, is large enough to take a node out for.
 Severity severity_of(double shortfall);
-
-/// `values` is not empty.
-double median_of(std::vector<double> values);
 
 }  // namespace gpuvet::fleet

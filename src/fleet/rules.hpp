@@ -2,13 +2,13 @@
 
 // What can be learnt from many nodes. Each rule adds findings that name their hosts.
 
-#include "fleet/survey.hpp"
-#include "judge/codes.hpp"
+#include "fleet/assess.hpp"
+#include "model/tables/codes.hpp"
 
 namespace gpuvet::fleet {
 
-inline Finding about(judge::Code code, Severity severity, std::vector<std::string> hosts) {
-  return {.code = std::string(name_of(code)), .severity = severity, .hosts = std::move(hosts)};
+inline Finding about(Code code, Severity severity, std::vector<std::string> hosts) {
+  return {.code = code, .severity = severity, .hosts = std::move(hosts)};
 }
 
 /// The model of most of its GPUs.

@@ -17,7 +17,7 @@ void read_smi_topo(std::string_view lines, Pieces& pieces);
 void read_smi_nvlink(std::string_view lines, Pieces& pieces);
 
 /// Takes plain lines that still have their prefixes.
-void read_error_log(std::string_view lines, const ErrorTest& is_known_error, Pieces& pieces);
+void read_error_log(std::string_view lines, Pieces& pieces);
 /// For a text in which nothing else was found. False when it is no kernel log.
 bool read_quiet_kernel_log(std::string_view lines, Pieces& pieces);
 

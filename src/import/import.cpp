@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "import/clean_up.hpp"
-#include "import/documents.hpp"
 #include "import/merge.hpp"
-#include "import/words.hpp"
-#include "model/usage_error.hpp"
+#include "import/text/clean_up.hpp"
+#include "import/text/documents.hpp"
+#include "import/text/words.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet::importer {
 namespace {
@@ -30,7 +30,7 @@ std::string known_formats() {
   return list + "gpuvet's JSON reports, and logs with a known CUDA, NVSHMEM, Xid or SXid error";
 }
 
-void read_source(std::string_view bytes, const ErrorTest& is_known_error, Pieces& pieces) {
+void read_source(std::string_view bytes, Pieces& pieces) {
   const auto claim = [&](const Document& document) {
     return read_saved_report(document, pieces) || read_nvbandwidth_json(document, pieces);
   };
@@ -42,7 +42,7 @@ void read_source(std::string_view bytes, const ErrorTest& is_known_error, Pieces
   const std::size_t before = pieces.all().size();
   text = plain_lines(text);
   text = without_documents(text, claim);
-  read_error_log(text, is_known_error, pieces);
+  read_error_log(text, pieces);
   const std::string bare = bare_lines(text);
   for (const TextFormat& format : text_formats) format.read(bare, pieces);
   if (pieces.all().size() == before && !read_quiet_kernel_log(text, pieces))
@@ -51,7 +51,7 @@ void read_source(std::string_view bytes, const ErrorTest& is_known_error, Pieces
 
 }  // namespace
 
-Imported read(const std::vector<Source>& sources, const ErrorTest& is_known_error) {
+Imported read(const std::vector<Source>& sources) {
   Pieces pieces;
   Bytes total;
   for (const Source& source : sources) {
@@ -63,18 +63,27 @@ Imported read(const std::vector<Source>& sources, const ErrorTest& is_known_erro
   }
   for (const Source& source : sources) {
     try {
-      read_source(source.bytes, is_known_error, pieces);
+      read_source(source.bytes, pieces);
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("{}: {}", source.name, error.what()));
     }
   }
   std::vector<Piece>& all = pieces.all();
-  if (all.size() == 1 && all.front().saved) return {*all.front().saved, all.front().saved};
+  Imported imported;
   for (const Piece& piece : all) {
-    if (piece.saved && spans_nodes(piece.saved->request.command))
+    if (piece.saved && piece.saved->later.any) imported.from_later.push_back(*piece.saved);
+  }
+  if (all.size() == 1 && all.front().saved) {
+    imported.saved = all.front().saved;
+    imported.evidence = {imported.saved->request, imported.saved->machine, all.front().seen};
+    return imported;
+  }
+  for (const Piece& piece : all) {
+    if (piece.saved && spans_nodes(*piece.saved))
       throw UsageError("a report on many nodes goes alone; `gpuvet compare` puts several together");
   }
-  return {merge(std::move(all)), std::nullopt};
+  imported.evidence = merge(std::move(all));
+  return imported;
 }
 
 }  // namespace gpuvet::importer

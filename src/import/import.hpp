@@ -16,17 +16,16 @@ struct Source {
   std::string bytes;
 };
 
-/// Whether a line of a log reports an error that the judge knows.
-using ErrorTest = std::function<bool(std::string_view line)>;
-
 struct Imported {
   Evidence evidence;
   std::optional<Report> saved;  ///< when the input was one gpuvet report and nothing else
+  /// The gpuvet reports in it that hold what only a later gpuvet can judge.
+  std::vector<Report> from_later;
 };
 
 /// Reads every output in every source, as descriptions of one machine. Throws UsageError for a
 /// source that holds nothing known, for input over a limit, and for sources that contradict
 /// each other about which GPU is which.
-Imported read(const std::vector<Source>& sources, const ErrorTest& is_known_error);
+Imported read(const std::vector<Source>& sources);
 
 }  // namespace gpuvet::importer

@@ -3,17 +3,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "import/roster.hpp"
+#include "import/gpu_matcher.hpp"
+#include "model/json.hpp"
+#include "model/json/fields.hpp"
 #include "model/topology.hpp"
 
 namespace gpuvet::importer {
 namespace {
-
-/// Each of `members` that is unknown in `known` takes its value from `more`.
-template <class Whole, class... Members>
-void fill(Whole& known, const Whole& more, Members Whole::*... members) {
-  ((known.*members == Members{} ? void(known.*members = more.*members) : void()), ...);
-}
 
 /// Of two snapshots, the busier shows the link as it runs. A fault in either one counts.
 void merge_state(GpuState& known, const GpuState& more) {
@@ -23,10 +19,7 @@ void merge_state(GpuState& known, const GpuState& more) {
   if (other.performance_state.value_or(unknown_state) <
       known.performance_state.value_or(unknown_state))
     std::swap(known, other);
-  fill(known, other, &GpuState::lost, &GpuState::pcie, &GpuState::sm_clock_mhz,
-       &GpuState::memory_clock_mhz, &GpuState::temperature_c, &GpuState::power_w,
-       &GpuState::utilisation, &GpuState::memory_used);
-  if (known.pcie_path.empty()) known.pcie_path = other.pcie_path;
+  json::fill_unknown(known, other);
   if (other.slowdowns)
     known.slowdowns = known.slowdowns.value_or(0) | (*other.slowdowns & ~slowdown::idle);
   for (const auto count :
@@ -35,23 +28,15 @@ void merge_state(GpuState& known, const GpuState& more) {
   }
 }
 
-void merge_gpu(Gpu& known, const Gpu& more) {
-  fill(known, more, &Gpu::name, &Gpu::uuid, &Gpu::serial, &Gpu::address, &Gpu::device_id,
-       &Gpu::max_sm_clock_mhz, &Gpu::power_limit_w, &Gpu::memory, &Gpu::max_memory_clock_mhz,
-       &Gpu::ecc, &Gpu::remapped_rows, &Gpu::pcie_maximum, &Gpu::pcie_device_generation,
-       &Gpu::numa_node, &Gpu::fabric, &Gpu::mig, &Gpu::virtualisation, &Gpu::compute_mode,
-       &Gpu::persistence, &Gpu::display);
+void merge_gpu(Gpu& known, Gpu more) {
+  merge_state(known.state, more.state);
+  more.index = known.index;
+  more.state = known.state;
+  json::fill_unknown(known, more);
   known.repair_pending = std::max(known.repair_pending, more.repair_pending);
   known.repair_failed = std::max(known.repair_failed, more.repair_failed);
   if (more.nvlinks && (!known.nvlinks || active_nvlinks(more) < active_nvlinks(known)))
     known.nvlinks = more.nvlinks;
-  merge_state(known.state, more.state);
-}
-
-void merge_host(Machine& known, const Machine& more) {
-  fill(known, more, &Machine::host, &Machine::simulation, &Machine::driver_version,
-       &Machine::cuda_version, &Machine::confidential);
-  known.environment.insert(more.environment.begin(), more.environment.end());
 }
 
 void renumber(Observations& seen, const std::map<int, int>& numbers) {
@@ -75,7 +60,7 @@ void renumber(Observations& seen, const std::map<int, int>& numbers) {
   }
 }
 
-void explain_numbers(Piece& piece, const Roster::Placement& placement) {
+void explain_numbers(Piece& piece, const GpuMatcher::Placement& placement) {
   std::vector<std::string> moves;
   for (const auto& [own, shown] : placement.numbers) {
     if (own != shown) moves.push_back(fmt::format("its {} is GPU {}", own, shown));
@@ -111,25 +96,27 @@ Evidence merge(std::vector<Piece> pieces) {
   if (!pieces.empty()) evidence.machine = pieces.front().machine;
   if (!pieces.empty() && pieces.front().saved) evidence.request = pieces.front().saved->request;
   evidence.request.command = Command::explain;
-  Roster roster;
+  GpuMatcher matcher;
   std::map<std::pair<int, int>, PeerFacts> pairs;
   for (Piece& piece : pieces) {
-    const Roster::Placement placement = roster.place(piece);
+    const GpuMatcher::Placement placement = matcher.place(piece);
     const std::map<int, int>& numbers = placement.numbers;
-    merge_host(evidence.machine, piece.machine);
+    json::fill_unknown(evidence.machine, piece.machine);
     for (const auto& [number, gpu] : piece.gpus)
-      merge_gpu(roster.gpus().at(numbers.at(number)), gpu);
+      merge_gpu(matcher.gpus().at(numbers.at(number)), gpu);
     for (const auto& [ends, facts] : piece.pairs) {
       const int from = numbers.at(ends.first);
       const int to = numbers.at(ends.second);
-      PeerFacts& known = pairs.try_emplace({from, to}, PeerFacts{from, to}).first->second;
-      fill(known, facts, &PeerFacts::access, &PeerFacts::refusal, &PeerFacts::label);
+      PeerFacts& known = pairs[{from, to}];
+      json::fill_unknown(known, facts);
+      known.from = from;
+      known.to = to;
     }
     renumber(piece.seen, numbers);
     explain_numbers(piece, placement);
     evidence.seen.append(piece.seen);
   }
-  for (auto& entry : roster.gpus()) evidence.machine.gpus.push_back(std::move(entry.second));
+  for (auto& entry : matcher.gpus()) evidence.machine.gpus.push_back(std::move(entry.second));
   for (auto& entry : pairs) evidence.machine.peers.push_back(std::move(entry.second));
   return evidence;
 }

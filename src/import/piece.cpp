@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "model/usage_error.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet::importer {
 

@@ -1,16 +1,30 @@
 #pragma once
 
-// What the error messages of CUDA, NVML, NVSHMEM and the kernel driver mean.
+// Errors and failures, in the words of a finding.
 
-#include "model/report.hpp"
+#include "judge/wording.hpp"
+#include "logs/reader.hpp"
 
 namespace gpuvet::judge {
 
-/// Whether a line of a log reports an error that `explain_error` knows. It takes time in line with
-/// the length of the line, and a bare number or an everyday phrase is not enough.
-bool is_known_error_line(std::string_view line);
+using logs::find_cuda_error;
+using logs::find_xid;
+using logs::KnownError;
+using logs::read_error;
 
 /// Takes a CUDA code ("700"), a name in either API's spelling, "Xid 79", or text holding a message.
 std::optional<Finding> explain_error(std::string_view code_name_or_message);
+
+Cause cause_of(const KnownError& known, Confidence confidence);
+
+/// Whether it is NVSHMEM's or a PE's, and no failure of the worker.
+inline bool struck_a_pe(const Failure& failure) {
+  if (failure.kind == FailureKind::internal) return false;
+  return !failure.pes.empty() ||
+         (failure.kind == FailureKind::message && failure.check == Check::pes);
+}
+
+/// Sentences that name the step, the call, its code, the GPUs and the source line.
+std::string state_failure(const Failure& failure);
 
 }  // namespace gpuvet::judge

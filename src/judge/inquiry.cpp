@@ -4,13 +4,13 @@ namespace gpuvet::judge {
 
 Inquiry::Inquiry(Report& subject, const expect::Overrides& overrides)
     : report_(subject),
-      yardstick_(subject.machine, subject.seen.states, overrides),
+      rate_model_(subject.machine, subject.seen.states, overrides),
       notes_(subject.seen.notes.begin(), subject.seen.notes.end()) {
-  yardstick_.learn_from(seen().measurements);
+  rate_model_.learn_from(seen().measurements);
   for (const Gpu& gpu : machine().gpus) {
     states_[gpu.index].push_back(&gpu.state);
     if (request().devices.empty() || has(request().devices, gpu.index)) {
-      checked_.push_back(yardstick_.profile(gpu.index));
+      checked_.push_back(rate_model_.profile(gpu.index));
     }
   }
   for (const GpuState& state : seen().states) {
@@ -37,7 +37,7 @@ std::uint64_t Inquiry::rise(int gpu, std::optional<std::uint64_t> ErrorCounts::*
 
 void Inquiry::count(Reading reading) {
   const Measurement& figure = *reading.figure;
-  if (!figure.gpus.empty() && check_of(figure.metric) <= Check::host_link) {
+  if (!figure.gpus.empty() && has(std::array{Scope::gpu, Scope::host}, scope_of(figure.metric))) {
     own_readings_[{figure.gpus.front(), check_of(figure.metric)}].push_back(readings_.size());
   }
   readings_.push_back(std::move(reading));
@@ -60,7 +60,7 @@ const Reading* Inquiry::worst_memory_reading(int gpu) const {
 }
 
 void Inquiry::add(Code code, Finding finding) {
-  finding.code = name_of(code);
+  finding.code = code;
   codes_.insert(code);
   for (const int gpu : finding.gpus) {
     Severity& worst = named_[{code, gpu}];
@@ -77,6 +77,17 @@ void Inquiry::add_obstacle(Code code, Finding finding) {
 
 void Inquiry::note(const std::string& text) {
   if (!text.empty() && notes_.insert(text).second) report_.seen.notes.push_back(text);
+}
+
+bool Inquiry::explained(Code code) const {
+  return std::ranges::any_of(row_of(code).explained_by,
+                             [&](std::optional<Code> cause) { return cause && found(*cause); });
+}
+
+bool Inquiry::explained(Code code, std::span<const int> any_of, Severity least) const {
+  return std::ranges::any_of(row_of(code).explained_by, [&](std::optional<Code> cause) {
+    return cause && found(*cause, any_of, least);
+  });
 }
 
 bool Inquiry::found(Code code, int gpu, Severity least) const {

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "expect/grading.hpp"
-#include "judge/codes.hpp"
 #include "model/report.hpp"
+#include "model/tables/codes.hpp"
 
 namespace gpuvet::judge {
 
@@ -39,7 +39,7 @@ class Inquiry {
   const Machine& machine() const { return report_.machine; }
   const Observations& seen() const { return report_.seen; }
   std::span<Measurement> figures() { return report_.seen.measurements; }
-  const expect::Yardstick& yardstick() const { return yardstick_; }
+  const expect::RateModel& rate_model() const { return rate_model_; }
   /// The evidence comes from files or the command line, not from a run.
   bool imported() const { return request().command == Command::explain; }
   /// The GPUs that were asked about.
@@ -60,6 +60,13 @@ class Inquiry {
   /// For a limit of the build or the surroundings, which is no fault and no pass.
   void add_obstacle(Code code, Finding finding);
   void note(const std::string& text);
+  /// Whether a finding that explains `code` has been made, anywhere or on one of some GPUs.
+  bool explained(Code code) const;
+  bool explained(Code code, std::span<const int> any_of, Severity least = Severity::warn) const;
+  bool explained(Code code, int gpu, Severity least = Severity::warn) const {
+    return explained(code, std::array{gpu}, least);
+  }
+
   bool obstructed() const { return obstructed_; }
 
   bool found(Code code) const { return codes_.contains(code); }
@@ -69,7 +76,7 @@ class Inquiry {
 
  private:
   Report& report_;
-  expect::Yardstick yardstick_;
+  expect::RateModel rate_model_;
   std::vector<const Profile*> checked_;
   std::map<int, std::vector<const GpuState*>> states_;
   std::vector<Reading> readings_;

@@ -16,16 +16,16 @@ class StandIns {
     for (std::size_t i = 0; i < figures.size(); ++i) {
       const Measurement& figure = figures[i];
       if (!grades[i].primary || figure.gpus.empty()) continue;
-      if (check_of(figure.metric) == Check::host_link) hosts_.insert(figure.gpus.front());
+      if (scope_of(figure.metric) == Scope::host) hosts_.insert(figure.gpus.front());
       if (!expect::is_direct(figure)) continue;
       pairs_.insert({pair_of(figure.gpus), reversed(pair_of(figure.gpus))});
     }
   }
 
   bool needed_for(const Measurement& figure) const {
-    const Check check = check_of(figure.metric);
-    if (figure.all_at_once || figure.gpus.empty() || check < Check::host_link) return false;
-    if (check == Check::host_link) return !hosts_.contains(figure.gpus.front());
+    const Scope scope = scope_of(figure.metric);
+    if (figure.all_at_once || figure.gpus.empty() || scope == Scope::gpu) return false;
+    if (scope == Scope::host) return !hosts_.contains(figure.gpus.front());
     const Pair pair = pair_of(figure.gpus);
     if (pair.first == pair.second || pairs_.contains(pair)) return false;
     return expect::is_direct(figure) || !hosts_.contains(pair.first) ||
@@ -49,7 +49,7 @@ bool on_busy_gpu(const Inquiry& inquiry, const Measurement& figure) {
   // Another tool ran at another time than the snapshot, and may itself be what the snapshot saw.
   const bool own = !inquiry.imported() || figure.verified;
   return own && std::any_of(figure.gpus.begin(), figure.gpus.end(), [&](int gpu) {
-           const Profile* profile = inquiry.yardstick().profile(gpu);
+           const Profile* profile = inquiry.rate_model().profile(gpu);
            return profile != nullptr && is_busy(*profile->gpu);
          });
 }
@@ -57,8 +57,8 @@ bool on_busy_gpu(const Inquiry& inquiry, const Measurement& figure) {
 /// A figure that no wire could carry is of some other thing, and proves nothing.
 bool is_impossible(Inquiry& inquiry, const Measurement& figure, const expect::Expectation& path) {
   // Switches that reduce in the network lift NCCL's bus bandwidth above the links' rate.
-  if (!inquiry.imported() || figure.metric == Metric::allreduce || path.wire == Wire::unknown ||
-      figure.value <= path.nominal.gbps * 1.15) {
+  if (!inquiry.imported() || scope_of(figure.metric) == Scope::group ||
+      path.wire == Wire::unknown || figure.value <= path.nominal.gbps * 1.15) {
     return false;
   }
   inquiry.note(fmt::format(
@@ -82,13 +82,14 @@ Status first_status(Inquiry& inquiry, const Measurement& figure, const Grade& gr
   if (stands_in) return StandIns::status_of(figure, grade.expectation->healthy);
   // An all-reduce depends on the library's settings as much as on the hardware.
   const bool excused = grade.status == Status::fail &&
-                       (figure.metric == Metric::allreduce || setup_cause(inquiry, figure));
+                       (scope_of(figure.metric) == Scope::group || setup_cause(inquiry, figure));
   return excused ? Status::warn : grade.status;
 }
 
-auto series_of(const Measurement& figure) {
-  return std::tie(figure.metric, figure.gpus, figure.engine, figure.direction, figure.pes,
-                  figure.variant, figure.tool, figure.peer_access);
+auto sweep_of(const Measurement& figure) {
+  using Numbers = const std::vector<int>&;
+  return std::tuple<Metric, Numbers, Series, Numbers>(figure.metric, figure.gpus, series_of(figure),
+                                                      figure.pes);
 }
 
 /// Of one series of sizes and runs, the largest size speaks for all.
@@ -110,7 +111,7 @@ void settle_series(Inquiry& inquiry, std::span<const std::size_t> series,
     inquiry.note(
         fmt::format("{} is too small a transfer for {} to reach its full rate, so its "
                     "speed was not judged.",
-                    to_string(witness.bytes * inquiry.machine().scale), name_of(witness.metric)));
+                    to_string(inquiry.machine().unscaled(witness.bytes)), name_of(witness.metric)));
   }
   if (witness.status >= Status::pass && grade.expectation) {
     inquiry.count({&witness, *grade.expectation, grade.excuse});
@@ -128,12 +129,13 @@ std::vector<Grade> rate_figures(Inquiry& inquiry) {
   const std::span<Measurement> figures = inquiry.figures();
   std::vector<Grade> grades;
   grades.reserve(figures.size());
-  for (const Measurement& figure : figures) grades.push_back(grade(inquiry.yardstick(), figure));
+  for (const Measurement& figure : figures) grades.push_back(grade(inquiry.rate_model(), figure));
 
   const StandIns stand_ins(inquiry.imported() ? figures : std::span<Measurement>{}, grades);
   std::vector<std::size_t> order;
   for (std::size_t i = 0; i < figures.size(); ++i) {
     Measurement& figure = figures[i];
+    if (!is_known(figure.metric)) continue;  // it keeps what a later gpuvet made of it
     const Grade& grade = grades[i];
     const bool stands_in =
         inquiry.imported() && !grade.primary && grade.expectation && stand_ins.needed_for(figure);
@@ -144,7 +146,7 @@ std::vector<Grade> rate_figures(Inquiry& inquiry) {
   }
 
   const auto before = [&](std::size_t a, std::size_t b) {
-    return series_of(figures[a]) < series_of(figures[b]);
+    return sweep_of(figures[a]) < sweep_of(figures[b]);
   };
   std::stable_sort(order.begin(), order.end(), before);
   for (auto first = order.begin(); first != order.end();) {

@@ -54,11 +54,11 @@ Cause acs_cause(Confidence confidence) {
 
 std::optional<Cause> setup_cause(const Inquiry& inquiry, const Measurement& figure) {
   const Machine& machine = inquiry.machine();
-  const bool leaves_the_gpu = check_of(figure.metric) >= Check::host_link;
+  const bool leaves_the_gpu = scope_of(figure.metric) != Scope::gpu;
   if (machine.confidential == true && leaves_the_gpu) return confidential_cause();
   if (figure.far_memory == true) return far_memory_cause(Confidence::likely);
   for (const int index : figure.gpus) {
-    const Profile* profile = inquiry.yardstick().profile(index);
+    const Profile* profile = inquiry.rate_model().profile(index);
     if (profile == nullptr) continue;
     if (expect::is_mig(*profile->gpu)) return mig_cause();
     if (profile->gpu->virtualisation == Virtualisation::vgpu) return vgpu_cause();
@@ -102,7 +102,7 @@ std::vector<Cause> broken_path_causes(const Inquiry& inquiry, int from, int to) 
             {"The fabric manager has set the route up wrongly.",
              "reset the GPUs and restart nvidia-fabricmanager."}};
   }
-  const Profile* profile = inquiry.yardstick().profile(from);
+  const Profile* profile = inquiry.rate_model().profile(from);
   const bool known = profile != nullptr;
   const bool translates = known && iommu_translates(machine, *profile->gpu);
   std::vector<Cause> causes;

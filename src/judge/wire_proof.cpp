@@ -8,10 +8,10 @@ namespace {
 enum class Way { inside, host, staged, direct };
 
 Way way_of(const Measurement& figure) {
-  const Check check = check_of(figure.metric);
-  if (check < Check::host_link) return Way::inside;
-  if (check == Check::host_link) return Way::host;
-  if (figure.metric == Metric::staged || figure.metric == Metric::staged_serial) return Way::staged;
+  const Scope scope = scope_of(figure.metric);
+  if (scope == Scope::gpu) return Way::inside;
+  if (scope == Scope::host) return Way::host;
+  if (scope == Scope::staged) return Way::staged;
   if (figure.gpus.front() == figure.gpus.back()) return Way::inside;
   return expect::is_direct(figure) ? Way::direct : Way::staged;
 }
@@ -50,7 +50,7 @@ Traces trace_figures(std::span<const Measurement> figures, std::span<const expec
   Traces traces;
   for (std::size_t i = 0; i < figures.size(); ++i) {
     const Measurement& figure = figures[i];
-    if (figure.gpus.empty() || is_latency(figure.metric) || figure.metric == Metric::allreduce)
+    if (figure.gpus.empty() || is_latency(figure.metric) || scope_of(figure.metric) == Scope::group)
       continue;
     const Way way = way_of(figure);
     Trace& trace = traces[{way, pair_of(figure.gpus)}];
@@ -84,7 +84,7 @@ Naming name_wire(const Inquiry& inquiry, const Traces& traces, Way way, Pair pai
   const auto own = traces.find({way, pair});
   if (own == traces.end()) return {way == Way::inside ? Wire::local : Wire::unknown};
   const Trace& trace = own->second;
-  const auto ceiling = inquiry.yardstick().pcie_ceiling(std::array{pair.first, pair.second});
+  const auto ceiling = inquiry.rate_model().pcie_ceiling(std::array{pair.first, pair.second});
   // PCIe counters also count other programs' traffic, and PCIe cannot outrun itself.
   const bool outran_pcie = trace.meant != Wire::pcie && ceiling && trace.fastest > *ceiling;
   if (trace.counted != Wire::unknown && !(trace.counted == Wire::pcie && outran_pcie)) {
@@ -107,8 +107,10 @@ void prove_wires(Inquiry& inquiry, std::span<const expect::Grade> grades) {
   const Traces traces = trace_figures(figures, grades);
   for (std::size_t i = 0; i < figures.size(); ++i) {
     Measurement& figure = figures[i];
+    if (!is_known(figure.metric)) continue;
     Naming naming;
-    if (figure.metric == Metric::allreduce) {
+
+    if (scope_of(figure.metric) == Scope::group) {
       const auto& path = grades[i].expectation;
       if (path && figure.status == Status::pass) naming.wire = path->wire;
     } else if (!figure.gpus.empty() && figure.metric != Metric::launch_latency) {

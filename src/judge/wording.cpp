@@ -1,20 +1,6 @@
 #include "judge/wording.hpp"
 
 namespace gpuvet::judge {
-namespace {
-
-std::string_view subject_of(Metric metric) {
-  constexpr auto subjects =
-      names("Vector add", "A copy inside the GPU", "The memory sweep", "Host to GPU", "GPU to host",
-            "A two-way host copy", "A peer copy", "A two-way peer copy", "A copy through the host",
-            "A serial copy through the host", "A put", "A get", "An all-reduce", "A launch",
-            "A host access", "A peer access", "A small put", "The tensor load",
-            "The memory patterns", "The load on all links");
-  static_assert(subjects.size() == names_of(Metric{}).size());
-  return subjects.at(static_cast<std::size_t>(metric));
-}
-
-}  // namespace
 
 Finding with_causes(Finding finding, const std::vector<Cause>& causes) {
   constexpr std::size_t most = 4;
@@ -36,13 +22,13 @@ std::string name_gpus(const std::vector<int>& gpus) {
 std::string gbps(double rate) { return fmt::format("{:.{}f}", rate, rate < 100 ? 1 : 0); }
 
 std::string state_rate(const Measurement& figure) {
-  std::string subject(subject_of(figure.metric));
-  if (figure.engine == Engine::sm && check_of(figure.metric) >= Check::host_link &&
-      figure.metric != Metric::allreduce) {
+  std::string subject(row_of(figure.metric).subject);
+  if (figure.engine == Engine::sm &&
+      (scope_of(figure.metric) == Scope::host || joins_two_gpus(figure.metric))) {
     subject += " by kernel";
   }
-  if (figure.gpus.size() == 2 && figure.metric != Metric::allreduce) {
-    const bool both = figure.metric == Metric::peer_duplex;
+  if (figure.gpus.size() == 2 && joins_two_gpus(figure.metric)) {
+    const bool both = is_duplex(figure.metric);
     subject += fmt::format(" {} GPU {} {} GPU {}", both ? "between" : "from", figure.gpus[0],
                            both ? "and" : "to", figure.gpus[1]);
   }

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "judge/inquiry.hpp"
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::judge {
 

@@ -1,7 +1,8 @@
 #pragma once
 
 // Each kernel takes one of these structures by value, so that a launch is type-checked and the
-// simulator's twin reads the same arguments. NVRTC compiles this file.
+// simulator's twin reads the same arguments. One with a `most_threads` has that launch bound.
+// These are the kernels that several checks use. NVRTC compiles this file.
 
 #include "kernels/pattern.hpp"
 
@@ -38,35 +39,10 @@ struct FillArgs {
 
 struct VerifyArgs {
   static constexpr const char* kernel = "gpuvet_verify";
+  static constexpr Word most_threads = 256;
   Address from;
   Count words;  ///< fewer than 2^32
   Pattern pattern;
-  Address tally;
-};
-
-/// One march of moving inversions: each cell is checked, then overwritten with its complement.
-struct InvertArgs {
-  static constexpr const char* kernel = "gpuvet_invert";
-  Address at;
-  Count words;  ///< whole cells, fewer than 2^32
-  Pattern pattern;
-  Address tally;
-  /// The way back: from the last cell to the first, and expecting the pattern's complement.
-  Word back;
-};
-
-/// Each warp multiplies two matrices on the tensor cores, again and again, and compares every
-/// element of every product with what integer arithmetic gives.
-struct MatmulArgs {
-  static constexpr const char* kernel = "gpuvet_matmul";
-  static constexpr Word threads = 256;
-  static constexpr Word rows = 64;
-  static constexpr Word columns = 32;
-  static constexpr Word depth = 256;
-  /// The receipt of a kernel built for a GPU older than Turing, which does nothing.
-  static constexpr Count not_built = 1;
-  Word products;
-  Word seed;
   Address tally;
 };
 
@@ -81,16 +57,9 @@ struct CopyArgs {
 /// other direction.
 struct RelayArgs {
   static constexpr const char* kernel = "gpuvet_relay";
+  static constexpr Word most_threads = 512;
   Address to;
   Address from;
-  Count words;
-};
-
-struct AddArgs {
-  static constexpr const char* kernel = "gpuvet_add";
-  Address sum;
-  Address left;
-  Address right;
   Count words;
 };
 
@@ -102,33 +71,6 @@ struct ChaseArgs {
   Word stride;
   Pattern pattern;
   Address tally;
-};
-
-struct Index3 {
-  Word x, y, z;
-};
-
-/// What one thread says about itself.
-struct Greeting {
-  Index3 block;
-  Index3 thread;
-  Word times;
-  Word unused;
-};
-
-/// The first `capacity` threads, in launch order, each fill a Greeting. All are counted.
-struct RollCallArgs {
-  static constexpr const char* kernel = "gpuvet_roll_call";
-  Address greetings;
-  Count capacity;
-  Address total;
-};
-
-/// Each block lingers, so that the grid spreads, and writes the number of its SM plus one.
-struct VisitArgs {
-  static constexpr const char* kernel = "gpuvet_visit";
-  Address visited;
-  Word linger_cycles;
 };
 
 /// Holds a stream until the word at `flag` reaches `ticket`, or the time is up.

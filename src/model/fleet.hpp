@@ -48,6 +48,7 @@ struct Change {
   std::string what;  ///< "driver"
   std::string before;
   std::string after;
+  std::optional<int> gpu;  ///< that `what` names; it is not saved
 };
 
 struct Fleet {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "model/json/fields.hpp"
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet {
 namespace {
@@ -15,6 +15,12 @@ json::Fields roomy(json::Fields fields) {
 
 json::Fields as_measurement(json::Fields fields) {
   fields.required = {"metric", "value"};
+  fields.derived = {"check", "unit"};
+  fields.close = [](void* measurement, const std::array<std::string, 2>& derived) {
+    const Metric metric = static_cast<const Measurement*>(measurement)->metric;
+    if (is_known(metric) || derived[0].empty()) return;
+    describe_later_metric(metric, from_any_name<Check>(derived[0]), derived[1]);
+  };
   fields.open = [](json::Writer& writer, const void* measurement) {
     const Metric metric = static_cast<const Measurement*>(measurement)->metric;
     writer.begin_member("check");
@@ -28,13 +34,17 @@ json::Fields as_measurement(json::Fields fields) {
 
 json::Fields as_report(json::Fields fields) {
   fields.required = {"verdict", "machine"};
+  fields.derived = {"node_count"};
+  const auto* const fresh = static_cast<const Report*>(fields.fresh);
+  fields.later =
+      reinterpret_cast<const char*>(&fresh->later) - reinterpret_cast<const char*>(fresh);
   fields.open = [](json::Writer& writer, const void* any) {
     const auto* report = static_cast<const Report*>(any);
     const std::size_t count = fields_of(report).list.size();
     writer.begin_member("schema");
     writer.whole(std::int64_t{report_schema});
     // The list ends with `fleet`, `nodes` and `schema`.
-    if (!spans_nodes(report->request.command)) return count - 3;
+    if (!spans_nodes(*report)) return count - 3;
     writer.begin_member("node_count");
     writer.whole(report->nodes.size());
     return count - 1;
@@ -47,6 +57,11 @@ struct ReportHead {
   int schema = 0;
 };
 GPUVET_JSON_FIELDS(ReportHead, schema)
+
+struct ReportRequest {
+  Request request;
+};
+GPUVET_JSON_FIELDS(ReportRequest, request)
 
 void require_known_schema(int schema) {
   if (schema < 1) throw UsageError("not a gpuvet report: it has no schema");
@@ -110,8 +125,8 @@ GPUVET_JSON_FIELDS(Change, host, what, before, after)
 GPUVET_JSON_FIELDS_WITH(roomy, Fleet, groups, crossings, changes, bad_nodes, lost_nodes,
                         retired_nodes)
 GPUVET_JSON_FIELDS(ExpectedRate, metric, healthy, nominal, advertised, wire, basis)
-GPUVET_JSON_FIELDS(Step, task, gpus, metric, engine, direction, bytes, probe, all_at_once, run,
-                   after_rest, duration)
+GPUVET_JSON_FIELDS(Step, task, check, gpus, metric, engine, direction, bytes, probe, all_at_once,
+                   run, after_rest, duration)
 
 GPUVET_JSON_FIELDS_WITH(as_report, Report, simulated, redacted, verdict, summary, seconds, started,
                         version, findings, untested, expected_rates, request, machine,
@@ -120,7 +135,14 @@ GPUVET_JSON_FIELDS_WITH(as_report, Report, simulated, redacted, verdict, summary
                         fleet, nodes, schema)
 
 void write_report(const Report& report, const Sink& sink) {
-  json::write_out(*json::codec_of<Report>, &report, sink, true);
+  if (report.seen.log_events.empty()) {
+    return json::write_out(*json::codec_of<Report>, &report, sink, true);
+  }
+  // Schema 1 lists a log's lines among the failures.
+  Report listed = report;
+  for (const LogEvent& event : std::exchange(listed.seen.log_events, {}))
+    listed.seen.failures.push_back({.kind = FailureKind::message, .message = event.line});
+  write_report(listed, sink);
 }
 
 std::string report_to_json(const Report& report) {
@@ -151,6 +173,15 @@ Report report_from_json(std::string_view text) {
 
 void edit_text(Report& report, const std::function<void(std::string&)>& editor) {
   json::codec_of<Report>->edit(&report, editor);
+  for (LogEvent& event : report.seen.log_events) editor(event.line);
+}
+
+std::optional<Command> command_of_report(std::string_view text) {
+  try {
+    return json::parse<ReportRequest>(text).request.command;
+  } catch (const UsageError&) {
+    return std::nullopt;
+  }
 }
 
 bool opens_fleet_report(std::string_view start) {

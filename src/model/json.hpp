@@ -3,8 +3,8 @@
 // The model as JSON. A saved report is user data: fields may be added, never renamed or removed.
 
 #include "model/report.hpp"
-#include "model/sink.hpp"
 #include "model/step.hpp"
+#include "model/values/sink.hpp"
 
 namespace gpuvet {
 
@@ -15,6 +15,9 @@ Report report_from_json(std::string_view text);
 /// Whether a text that starts so is a report on many nodes, which can be very large.
 bool opens_fleet_report(std::string_view start);
 
+/// Reads no more of it than that. Empty for damaged JSON.
+std::optional<Command> command_of_report(std::string_view text);
+
 /// Lets `editor` change every string in the report, however deep.
 void edit_text(Report& report, const std::function<void(std::string&)>& editor);
 
@@ -24,7 +27,11 @@ struct Fields;
 
 // The parts that other JSON is made of.
 const json::Fields& fields_of(const PcieLink*);
+const json::Fields& fields_of(const GpuState*);
+const json::Fields& fields_of(const Gpu*);
+const json::Fields& fields_of(const PeerFacts*);
 const json::Fields& fields_of(const Machine*);
+const json::Fields& fields_of(const Failure*);
 const json::Fields& fields_of(const Request*);
 const json::Fields& fields_of(const Observations*);
 const json::Fields& fields_of(const Step*);

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "model/names.hpp"
-#include "model/units.hpp"
+#include "model/values/names.hpp"
+#include "model/values/units.hpp"
 
 namespace gpuvet {
 
@@ -208,6 +208,13 @@ struct Machine {
   std::vector<Gpu> gpus;         ///< by rising index, which can have gaps
   std::vector<PeerFacts> peers;  ///< ordered by `from`, then `to`
   std::vector<UnseenGpu> unseen;
+
+  /// A size or a time of real hardware, as this machine has it.
+  Bytes scaled(Bytes size) const { return size / scale; }
+  Seconds scaled(Seconds time) const { return time / static_cast<double>(scale); }
+  /// The reverse.
+  Bytes unscaled(Bytes size) const { return size * scale; }
+  Seconds unscaled(Seconds time) const { return time * static_cast<double>(scale); }
 
   const Gpu* find(int index) const;
   /// Throws std::out_of_range when there is none.

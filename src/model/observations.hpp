@@ -3,41 +3,9 @@
 // What a run saw, or what an imported file says. Only the marked fields hold a judgement.
 
 #include "model/request.hpp"
+#include "model/tables/metrics.hpp"
 
 namespace gpuvet {
-
-enum class Metric {
-  vecadd,        ///< two reads and a write
-  memory_copy,   ///< reads plus writes
-  memory_sweep,  ///< reads plus writes
-  host_to_gpu,
-  gpu_to_host,
-  host_duplex,  ///< the sum of both directions
-  peer,
-  peer_duplex,  ///< the sum of both directions
-  staged,       ///< through pinned host memory, pipelined
-  staged_serial,
-  put,
-  get,
-  allreduce,  ///< NCCL's bus bandwidth
-  launch_latency,
-  host_latency,
-  peer_latency,
-  put_latency,
-  matmul,         ///< on the tensor cores
-  pattern_march,  ///< reads plus writes
-  all_links,      ///< what one GPU sends, and takes from the host, while all do
-};
-constexpr auto names_of(Metric) {
-  return names("vecadd", "memory-copy", "memory-sweep", "host-to-gpu", "gpu-to-host", "host-duplex",
-               "peer", "peer-duplex", "staged", "staged-serial", "put", "get", "allreduce",
-               "launch-latency", "host-latency", "peer-latency", "put-latency", "matmul",
-               "pattern-march", "all-links");
-}
-bool is_latency(Metric metric);
-/// "GB/s", "us" or "TFLOP/s".
-std::string_view unit_of(Metric metric);
-Check check_of(Metric metric);
 
 /// Whether these are two different GPUs, and not two contexts on one.
 inline bool is_pair(const std::vector<int>& gpus) { return gpus.size() == 2 && gpus[0] != gpus[1]; }
@@ -59,6 +27,11 @@ constexpr auto names_of(WireBasis) { return names("none", "counters", "topology-
 /// have been judged and could not be.
 enum class Status { unjudged, info, pass, warn, fail };
 constexpr auto names_of(Status) { return names("unjudged", "info", "pass", "warn", "fail"); }
+constexpr Status stand_in_for_later(Status) { return Status::unjudged; }
+
+enum class Severity { info, warn, fail };
+constexpr auto names_of(Severity) { return names("info", "warn", "fail"); }
+constexpr Severity stand_in_for_later(Severity) { return Severity::warn; }
 
 /// How far one GPU's byte counters rose across one lone transfer, per byte of its payload.
 struct Traffic {
@@ -103,6 +76,24 @@ struct Measurement {
   Status status = Status::unjudged;
 };
 
+/// All that sets a figure apart but its GPUs, its size and its run. Its text is the figure's.
+struct Series {
+  Metric metric = Metric::vecadd;
+  std::optional<Engine> engine;
+  std::optional<Direction> direction;
+  std::optional<bool> peer_access;
+  std::string_view variant;
+  std::string_view tool;
+  bool all_at_once = false;
+
+  auto operator<=>(const Series&) const = default;
+};
+
+inline Series series_of(const Measurement& figure) {
+  return {figure.metric,  figure.engine, figure.direction,  figure.peer_access,
+          figure.variant, figure.tool,   figure.all_at_once};
+}
+
 struct BadWord {
   Bytes offset;
   std::uint32_t bits = 0;  ///< those that differ
@@ -130,7 +121,7 @@ enum class FailureKind {
   hang,        ///< the step passed its deadline
   crash,       ///< the worker or a PE died; `code` is the signal, or 0 after an exit
   internal,    ///< gpuvet itself went wrong, or could not start a worker
-  log,         ///< `message` is a line from an imported log, or from NVSHMEM
+  message,     ///< a library refused, and `message` says why
 };
 constexpr auto names_of(FailureKind) {
   return names("no-library", "error", "hang", "crash", "internal", "log");
@@ -149,6 +140,22 @@ struct Failure {
   std::string message;
   /// It struck while these GPUs worked at once, and none of their steps failed again alone.
   bool unreproduced = false;
+};
+
+enum class LogSource { xid, sxid, cuda, library };
+
+/// An error that a log reports, once or many times.
+struct LogEvent {
+  LogSource source = LogSource::library;
+  int number = 0;  ///< of the Xid, the SXid or the CUDA error
+  Code code = Code::gpu_error;
+  Severity severity = Severity::warn;
+  std::string address;  ///< of the device that it names: "0000:3b:00"
+  std::string line;     ///< the first that reports it
+  std::uint64_t count = 1;
+  // The stamps of its first and last lines, as the log wrote them.
+  std::string first;
+  std::string last;
 };
 
 /// Something that did not run.
@@ -199,6 +206,7 @@ struct Observations {
   std::vector<Proof> proofs;
   std::vector<Defect> defects;
   std::vector<Failure> failures;
+  std::vector<LogEvent> log_events;
   std::vector<GpuState> states;  ///< those after `Moment::before`, in the order taken
   std::vector<Skip> skipped;
   std::vector<std::string> notes;

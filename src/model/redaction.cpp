@@ -3,10 +3,10 @@
 #include <set>
 #include <unordered_map>
 
-#include "model/hosts.hpp"
 #include "model/json.hpp"
-#include "model/text.hpp"
-#include "model/usage_error.hpp"
+#include "model/values/hosts.hpp"
+#include "model/values/text.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet {
 namespace {
@@ -134,7 +134,14 @@ void redact(Report& report) {
   for (const std::string& host : report.fleet.retired_nodes) censor.add_host(host, true);
   for (Finding& finding : report.findings) {
     // Its path, and the text at which it breaks off, can name a host that nothing else does.
-    if (finding.code == "report-unusable") finding.evidence = "A file was left out.";
+    if (finding.code == Code::report_unusable) finding.evidence = "A file was left out.";
+  }
+  // Nothing says which of a later gpuvet's fields identify a machine.
+  bool dropped = !std::exchange(report.later.members, {}).empty();
+  for (Report& node : report.nodes) dropped |= !std::exchange(node.later.members, {}).empty();
+  if (dropped) {
+    report.seen.notes.emplace_back(
+        "Fields that only a later gpuvet knows were left out, since this one cannot redact them.");
   }
   report.redacted = true;
   edit_text(report, [&](std::string& text) { censor.clean(text); });

@@ -1,24 +1,24 @@
 #pragma once
 
 #include "model/fleet.hpp"
+#include "model/json/later_values.hpp"
 
 namespace gpuvet {
 
 constexpr int report_schema = 1;
 constexpr std::size_t longest_summary = 80;
 
-enum class Severity { info, warn, fail };
-constexpr auto names_of(Severity) { return names("info", "warn", "fail"); }
-
 enum class Confidence { possible, likely, confirmed };
 constexpr auto names_of(Confidence) { return names("possible", "likely", "confirmed"); }
+constexpr Confidence stand_in_for_later(Confidence) { return Confidence::possible; }
 
 /// From best to worst.
 enum class Verdict { pass, warn, incomplete, fail };
 constexpr auto names_of(Verdict) { return names("pass", "warn", "incomplete", "fail"); }
+constexpr Verdict stand_in_for_later(Verdict) { return Verdict::incomplete; }
 
 struct Finding {
-  std::string code;
+  Code code = Code::internal_error;
   Severity severity = Severity::info;
   std::vector<int> gpus;  ///< for one pair, source then destination; empty for the whole machine
   std::string evidence;
@@ -29,6 +29,18 @@ struct Finding {
   std::vector<int> pes;
   std::vector<std::string> hosts;  ///< in a report on several nodes
 };
+
+/// What a finding is about.
+enum class Subject { machine, gpu, pair, group, node };
+
+inline Subject subject_of(const Finding& finding) {
+  if (finding.gpus.empty()) return finding.hosts.empty() ? Subject::machine : Subject::node;
+  if (finding.gpus.size() == 1) return Subject::gpu;
+  // Two GPUs can also be just two GPUs with the same fault.
+  const Component component = row_of(finding.code).component;
+  const bool between = component == Component::peer_path || component == Component::work;
+  return between && is_pair(finding.gpus) ? Subject::pair : Subject::group;
+}
 
 /// What a model of GPU should give, for `explain --gpu` without figures.
 struct ExpectedRate {
@@ -48,16 +60,33 @@ struct Report : Evidence {
   Verdict verdict = Verdict::incomplete;
   std::string summary;  ///< at most 80 characters
   Seconds seconds{};
-  std::string started;                ///< UTC: "2026-01-31T12:00:00Z"
-  std::string version;                ///< of the gpuvet that wrote it
-  std::vector<Finding> findings;      ///< worst first
-  std::vector<std::string> untested;  ///< what such a run cannot show
+  std::string started;             ///< UTC: "2026-01-31T12:00:00Z"
+  std::string version;             ///< of the gpuvet that wrote it
+  std::vector<Finding> findings;   ///< worst first
+  std::vector<Untested> untested;  ///< what such a run cannot show
   std::vector<ExpectedRate> expected_rates;
 
-  // Only where `spans_nodes(request.command)`.
+  // Only where `spans_nodes`.
   std::vector<Report> nodes;  ///< each with a `machine.host` of its own
   Fleet fleet;
+
+  json::LaterValues later;  ///< what it holds that only a later gpuvet knows
 };
+
+/// Whether it is made of the reports of nodes.
+inline bool spans_nodes(const Report& report) {
+  const Command command = report.request.command;
+  return command == Command::compare || command == Command::cluster ||
+         (!is_known(command) && !report.nodes.empty());
+}
+
+/// What opens the summary of a simulated run.
+constexpr std::string_view simulated_mark = "simulated: ";
+
+inline std::string_view summary_without_mark(const Report& report) {
+  const std::string_view summary = report.summary;
+  return summary.substr(summary.starts_with(simulated_mark) ? simulated_mark.size() : 0);
+}
 
 /// A saved report that has either mark counts as simulated.
 inline bool is_simulated(const Report& report) {

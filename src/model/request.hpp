@@ -3,6 +3,7 @@
 // What the user asked for.
 
 #include "model/machine.hpp"
+#include "model/tables/checks.hpp"
 
 namespace gpuvet {
 
@@ -11,23 +12,17 @@ constexpr auto names_of(Command) {
   return names("check", "bandwidth", "hello", "topo", "explain", "compare", "cluster");
 }
 
-/// Whether its report is made of the reports of nodes.
-constexpr bool spans_nodes(Command command) { return command >= Command::compare; }
-
-enum class Level { quick, standard, deep };
-constexpr auto names_of(Level) { return names("quick", "standard", "deep"); }
-
-enum class Check { driver, launch, vecadd, memory, host_link, peer, pes, burn_in };
-constexpr auto names_of(Check) {
-  return names("driver", "launch", "vecadd", "memory", "host-link", "peer", "pes", "burn-in");
-}
-
 enum class Path { nvlink, direct, pcie, host, local };
 constexpr auto names_of(Path) { return names("nvlink", "direct", "pcie", "host", "local"); }
 
 /// Who moves the data: a copy engine, or a kernel on the SMs.
 enum class Engine { copy, sm };
 constexpr auto names_of(Engine) { return names("copy", "sm"); }
+/// As a table calls it.
+constexpr std::string_view engine_name(Engine engine) {
+  if (!is_known(engine)) return name_of(engine);
+  return engine == Engine::sm ? "kernel" : "copy engine";
+}
 
 enum class Hello { kernel, vecadd, pes };
 constexpr auto names_of(Hello) { return names("kernel", "vecadd", "pes"); }

@@ -6,10 +6,8 @@ namespace gpuvet {
 
 Check check_of(const Step& step, const Request& request) {
   switch (step.task) {
-    case Task::grids:
-      return Check::launch;
-    case Task::lengths:
-      return Check::vecadd;
+    case Task::prove:
+      return step.check;
     case Task::measure:
       return check_of(step.metric);
     case Task::hello:
@@ -24,14 +22,14 @@ Check check_of(const Step& step, const Request& request) {
 }
 
 std::string describe(const Step& step) {
-  constexpr auto tasks = names("opening the GPU", "launching grids", "adding short vectors", "",
-                               "reading the error counters", "hello", "running the PEs");
+  constexpr auto tasks =
+      names("opening the GPU", "", "", "reading the error counters", "hello", "running the PEs");
   static_assert(tasks.size() == names_of(Task{}).size());
+  if (step.task == Task::prove) return std::string(row_of(step.check).proving);
   if (step.task != Task::measure) return std::string(tasks.at(static_cast<std::size_t>(step.task)));
   std::string text(name_of(step.metric));
   if (step.metric == Metric::peer) text += fmt::format(" {}", name_of(step.direction));
-  const Check check = check_of(step.metric);
-  if (!is_latency(step.metric) && (check == Check::peer || check == Check::host_link)) {
+  if (!is_latency(step.metric) && scope_of(step.metric) != Scope::gpu) {
     text += step.engine == Engine::copy ? " by copy engine" : " by kernel";
   }
   return step.all_at_once ? text + ", all GPUs at once" : text;
@@ -39,9 +37,8 @@ std::string describe(const Step& step) {
 
 Seconds allowance(const Step& step, const Machine& machine, Seconds base) {
   Seconds moving = step.bytes / Rate{0.2};
-  if (step.task == Task::measure &&
-      (step.metric == Metric::memory_sweep || step.metric == Metric::pattern_march)) {
-    moving = machine.gpu(step.gpus.front()).memory.value_or(Bytes{}) / machine.scale / Rate{5};
+  if (step.task == Task::measure && row_of(step.metric).sweeps) {
+    moving = machine.scaled(machine.gpu(step.gpus.front()).memory.value_or(Bytes{})) / Rate{5};
   }
   return (base + moving + step.duration) * (machine.instrumented ? 60 : 1);
 }

@@ -8,19 +8,19 @@ namespace gpuvet {
 
 enum class Task {
   open,     ///< make the context and load the kernels
-  grids,    ///< the `launch` check's shapes
-  lengths,  ///< the `vecadd` check's short arrays
+  prove,    ///< the part of a check that has no figure
   measure,  ///< one metric
   health,   ///< read the error counters
   hello,
   pes,
 };
 constexpr auto names_of(Task) {
-  return names("open", "grids", "lengths", "measure", "health", "hello", "pes");
+  return names("open", "prove", "measure", "health", "hello", "pes");
 }
 
 struct Step {
   Task task = Task::measure;
+  Check check = Check::driver;  ///< that a step of `Task::prove` belongs to
   std::vector<int> gpus;
   Metric metric = Metric::vecadd;
   Engine engine = Engine::copy;

@@ -5,16 +5,16 @@
 #include <list>
 #include <set>
 
-#include "cli/cluster.hpp"
+#include "cli/commands/cluster.hpp"
 
 namespace {
 
-using gpuvet::cluster::Post;
+using gpuvet::cluster::Transport;
 
 /// MPI's own handler ends the job at any error, so no call's result is looked at.
-class MpiPost final : public Post {
+class MpiTransport final : public Transport {
  public:
-  MpiPost() {
+  MpiTransport() {
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
@@ -66,8 +66,8 @@ class MpiPost final : public Post {
     while (!sending_.empty()) receive();
     Transfer barrier;
     MPI_Ibarrier(MPI_COMM_WORLD, &barrier.request);
-    gpuvet::cluster::poll_until([&] { return !receive() && barrier.is_done(); },
-                                gpuvet::Clock::time_point::max());
+    gpuvet::poll_until([&] { return !receive() && barrier.is_done(); },
+                       gpuvet::Clock::time_point::max());
     MPI_Finalize();
   }
 
@@ -109,5 +109,5 @@ class MpiPost final : public Post {
 
 int main(int count, char** arguments) {
   return gpuvet::cli::run_cluster_program({arguments + std::min(count, 1), arguments + count},
-                                          [] { return std::make_unique<MpiPost>(); });
+                                          [] { return std::make_unique<MpiTransport>(); });
 }

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <utility>
 
-#include "model/text.hpp"
-#include "pes/exercise.hpp"
-#include "pes/grouping.hpp"
+#include "model/values/text.hpp"
+#include "pes/exercise/exercise.hpp"
+#include "pes/jobs.hpp"
 
 namespace gpuvet::pes {
 namespace {
@@ -35,8 +35,8 @@ void add_skip(std::vector<Skip>& skips, Skip skip) {
 std::string describe_groups(const std::vector<Exercise>& exercises) {
   std::string list;
   for (const Exercise& exercise : exercises) {
-    std::vector<int> numbers(exercise.roster().gpus.size());
-    std::iota(numbers.begin(), numbers.end(), exercise.roster().first_pe);
+    std::vector<int> numbers(exercise.job().gpus.size());
+    std::iota(numbers.begin(), numbers.end(), exercise.job().first_pe);
     list += fmt::format("{}PE {} on GPU {}", list.empty() ? "" : "; ", compact_list(numbers),
                         compact_list(exercise.gpus()));
   }
@@ -46,7 +46,7 @@ std::string describe_groups(const std::vector<Exercise>& exercises) {
 
 }  // namespace
 
-Observations check(driver::Host& host, const Recruiter& recruit, const Machine& machine,
+Observations check(driver::Host& host, const TeamFactory& make_team, const Machine& machine,
                    const Request& request, const std::vector<int>& gpus, Settings settings) {
   const bool hello = request.command == Command::hello;
   const bool named = hello || has(request.named, Check::pes);
@@ -59,10 +59,10 @@ Observations check(driver::Host& host, const Recruiter& recruit, const Machine& 
   }
 
   std::vector<Exercise> exercises;
-  for (Roster& roster : form_rosters(machine, usable, request.pes)) {
+  for (Job& job : form_jobs(machine, usable, request.pes)) {
     // PEs that share a GPU take turns on it, and so wait longer for one another.
-    roster.patience = settings.patience * (1 + roster.sharers() / 8);
-    exercises.emplace_back(machine, std::move(roster), settings.seed);
+    job.patience = settings.patience * (1 + job.sharers() / 8);
+    exercises.emplace_back(machine, std::move(job), settings.seed);
     for (const int gpu : exercises.back().gpus()) std::erase(usable, gpu);
   }
   if (!usable.empty()) {
@@ -74,7 +74,7 @@ Observations check(driver::Host& host, const Recruiter& recruit, const Machine& 
   std::vector<Observations> results(exercises.size());
   std::vector<std::function<void()>> jobs;
   for (std::size_t i = 0; i < exercises.size(); ++i) {
-    jobs.emplace_back([&, i] { results[i] = exercises[i].run(recruit, hello); });
+    jobs.emplace_back([&, i] { results[i] = exercises[i].run(make_team, hello); });
   }
   if (jobs.size() == 1) {
     jobs.front()();
@@ -101,7 +101,7 @@ int planned_pes(const Machine& machine, const Request& request) {
     if (!has(usable, gpu) && obstacle(machine, machine.gpu(gpu)).empty()) usable.push_back(gpu);
   }
   int count = 0;
-  for (const Roster& roster : form_rosters(machine, usable, request.pes)) count += roster.size();
+  for (const Job& job : form_jobs(machine, usable, request.pes)) count += job.size();
   return count;
 }
 

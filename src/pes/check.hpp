@@ -12,7 +12,7 @@ struct Settings {
 
 /// The `pes` check on `gpus`, or for `hello pes` the greetings. Whatever goes wrong, and whatever
 /// could not run, is in the result.
-Observations check(driver::Host& host, const Recruiter& recruit, const Machine& machine,
+Observations check(driver::Host& host, const TeamFactory& make_team, const Machine& machine,
                    const Request& request, const std::vector<int>& gpus, Settings settings);
 
 /// How many PEs `check` starts when all of the request's GPUs are sound.

@@ -7,12 +7,13 @@
 #include <stdexcept>
 
 #include "model/observations.hpp"
-#include "pes/orders.hpp"
+#include "pes/calls.hpp"
+#include "process/helper.hpp"
 
 namespace gpuvet::pes {
 
 /// The PEs of one NVSHMEM job.
-struct Roster {
+struct Job {
   std::vector<Gpu> gpus;  ///< one for each PE
   int first_pe = 0;       ///< what the report calls its PE 0, since a run can have several jobs
   Seconds patience{10};   ///< for one turn
@@ -29,18 +30,9 @@ struct Roster {
   }
 };
 
-/// A PE crashed, hung or met an error. `failure.pes` holds numbers within the team.
-class PeError : public std::runtime_error {
- public:
-  explicit PeError(Failure what) : std::runtime_error(what.message), failure(std::move(what)) {}
-  Failure failure;
-};
-
-/// The PEs cannot run here, through no fault of the machine. The message is the reason.
-class Unavailable : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+/// `failure.pes` holds numbers within the team.
+using PeError = process::HelperError;
+using process::Unavailable;
 
 /// Destroying a team stops its PEs.
 class Team {
@@ -56,6 +48,6 @@ class Team {
 };
 
 /// Starts a team. Throws Unavailable or PeError.
-using Recruiter = std::function<std::unique_ptr<Team>(const Roster&)>;
+using TeamFactory = std::function<std::unique_ptr<Team>(const Job&)>;
 
 }  // namespace gpuvet::pes

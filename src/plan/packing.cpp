@@ -38,10 +38,10 @@ Claims claims_of(const Machine& machine, const Lane& lane) {
   for (const Step& step : lane) {
     for (const int gpu : step.gpus) claims.insert("GPU " + std::to_string(gpu));
     if (step.task != Task::measure) continue;
-    const bool staged = step.metric == Metric::staged || step.metric == Metric::staged_serial;
-    if (staged || check_of(step.metric) == Check::host_link) {
+    const Scope scope = scope_of(step.metric);
+    if (scope == Scope::staged || scope == Scope::host) {
       for (const int gpu : step.gpus) claim_host_path(machine.gpu(gpu), claims);
-    } else if (check_of(step.metric) == Check::peer && !route) {
+    } else if (scope == Scope::direct && !route) {
       route = route_between(machine, step.gpus.front(), step.gpus.back());
       if (route->nvlinks > 0) continue;
       claim_pcie_path(machine.gpu(step.gpus.front()), machine.gpu(step.gpus.back()),

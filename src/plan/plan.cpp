@@ -12,7 +12,7 @@ namespace gpuvet::plan {
 namespace {
 
 bool is_pair_step(const Step& step) {
-  return step.task == Task::measure && check_of(step.metric) == Check::peer;
+  return step.task == Task::measure && joins_two_gpus(step.metric);
 }
 
 /// It goes on without a GPU that has failed.
@@ -73,8 +73,7 @@ bool Plan::can_run(Step& step) {
   if (removed > 0) return false;
   if (!is_pair_step(step)) return true;
   std::pair way(step.gpus.front(), step.gpus.back());
-  if (step.metric == Metric::peer_duplex && !blocked_.contains(way))
-    std::swap(way.first, way.second);
+  if (is_duplex(step.metric) && !blocked_.contains(way)) std::swap(way.first, way.second);
   if (!blocked_.contains(way)) return true;
   skip(check,
        fmt::format("what was left from GPU {} to GPU {} when that failed", way.first, way.second),
@@ -103,8 +102,8 @@ Round Plan::next() {
 void Plan::look_again_last(Step step) {
   const Measurement& reading = seen_.measurements[current_.suspect];
   if (!expect::looks_slow(machine_, seen_.states, reading, overrides_)) return;
-  const expect::Yardstick yardstick(machine_, seen_.states, overrides_);
-  step.after_rest = !rested_ && expect::grade(yardstick, reading).status == Status::fail;
+  const expect::RateModel rate_model(machine_, seen_.states, overrides_);
+  step.after_rest = !rested_ && expect::grade(rate_model, reading).status == Status::fail;
   rested_ = rested_ || step.after_rest;
   const auto ends_the_run = [](const Queued& queued) {
     return std::any_of(queued.round.begin(), queued.round.end(), [](const Lane& lane) {

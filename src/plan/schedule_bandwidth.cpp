@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include "model/topology.hpp"
-#include "plan/resolve.hpp"
 #include "plan/schedule.hpp"
 
 namespace gpuvet::plan {
@@ -28,7 +26,9 @@ std::string why_not_direct(Path path, const Request& request, const Machine& mac
 
 }  // namespace
 
-void schedule_bandwidth(const Request& request, const Machine& machine, Schedule& schedule) {
+void schedule_bandwidth(Scheduler& scheduler) {
+  const Request& request = scheduler.request;
+  const Machine& machine = scheduler.machine;
   const std::vector pair{request.devices.front(), request.devices.back()};
   Lane columns;
   const auto add = [&](Metric metric, const std::vector<int>& gpus) {
@@ -43,7 +43,7 @@ void schedule_bandwidth(const Request& request, const Machine& machine, Schedule
     if (path == Path::pcie) {
       add_staged();
     } else if (path == Path::host || path == Path::local) {
-      for (const int gpu : distinct_devices(request)) {
+      for (const int gpu : scheduler.gpus) {
         add(path == Path::host ? Metric::host_to_gpu : Metric::memory_copy, {gpu});
         if (path == Path::host) add(Metric::gpu_to_host, {gpu});
         if (path == Path::host && request.duplex) add(Metric::host_duplex, {gpu});
@@ -52,7 +52,7 @@ void schedule_bandwidth(const Request& request, const Machine& machine, Schedule
       add(Metric::peer, pair);
       if (request.duplex) add(Metric::peer_duplex, pair);
     } else {
-      schedule.skipped.push_back({Check::peer, reason, {}, request.paths_named});
+      scheduler.skip({Check::peer, reason, {}, request.paths_named});
       if (path == Path::direct && request.devices.size() == 2) add_staged();
     }
   }
@@ -70,7 +70,7 @@ void schedule_bandwidth(const Request& request, const Machine& machine, Schedule
         lane.push_back(step);
       }
     }
-    schedule.rounds.push_back({lane});
+    scheduler.add_round({lane});
   }
 }
 

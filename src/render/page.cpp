@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::render {
 namespace {

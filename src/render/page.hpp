@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "render/text.hpp"
+#include "render/formats/text.hpp"
 
 namespace gpuvet::render {
 

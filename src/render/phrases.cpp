@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::render {
 
@@ -50,19 +50,14 @@ std::string ends_phrase(const std::vector<int>& ends, bool pair) {
 }
 
 bool is_between_gpus(const Measurement& measurement) {
-  const Check check = check_of(measurement.metric);
-  return (check == Check::peer || check == Check::pes) && measurement.metric != Metric::allreduce &&
-         is_pair(measurement.gpus);
+  return joins_two_gpus(measurement.metric) && is_pair(measurement.gpus);
 }
 
 bool is_inside_one_gpu(const Measurement& measurement) {
-  const Metric metric = measurement.metric;
-  const Check check = check_of(metric);
-  const bool direct = (check == Check::peer || check == Check::pes) && metric != Metric::staged &&
-                      metric != Metric::staged_serial && metric != Metric::allreduce;
   const std::vector<int>& gpus = measurement.gpus;
-  return direct &&
-         (gpus.size() == 2 ? gpus[0] == gpus[1] : gpus.size() == 1 && check == Check::pes);
+  const bool lone_pe = gpus.size() == 1 && check_of(measurement.metric) == Check::pes;
+  return scope_of(measurement.metric) == Scope::direct &&
+         (gpus.size() == 2 ? gpus[0] == gpus[1] : lone_pe);
 }
 
 bool is_odd(const Measurement& measurement) { return measurement.status >= Status::warn; }
@@ -72,25 +67,16 @@ bool is_speed_only(const Measurement& measurement) {
 }
 
 std::string series_name(const Measurement& measurement) {
-  constexpr auto metrics =
-      names("vector add", "memory copy", "write and check", "host to GPU", "GPU to host", "duplex",
-            "direct", "duplex", "through the host, pipelined", "through the host, serial", "put",
-            "get", "all-reduce", "launch latency", "latency", "latency", "put latency",
-            "matrix load", "memory patterns", "all links at once");
-  static_assert(metrics.size() == names_of(Metric{}).size());
   const Metric metric = measurement.metric;
-  std::vector<std::string> parts{std::string(metrics.at(static_cast<std::size_t>(metric)))};
+  std::vector<std::string> parts{std::string(row_of(metric).label)};
   if (metric == Metric::peer && measurement.direction) {
     parts[0] += fmt::format(" {}", name_of(*measurement.direction));
   }
-  const bool by_kernel = measurement.engine == Engine::sm;
-  const bool engine_matters = !is_latency(metric) && metric != Metric::vecadd &&
-                              metric != Metric::memory_sweep && check_of(metric) != Check::pes;
-  const bool engine_is_plain =
-      measurement.all_at_once || metric == Metric::staged || metric == Metric::staged_serial;
-  if (measurement.engine && engine_matters && (by_kernel || !engine_is_plain)) {
-    parts.emplace_back(by_kernel ? "kernel" : "copy engine");
-  }
+  const bool engine_matters = !is_latency(metric) && !row_of(metric).one_engine;
+  const bool engine_is_plain = measurement.engine == Engine::copy &&
+                               (measurement.all_at_once || scope_of(metric) == Scope::staged);
+  if (measurement.engine && engine_matters && !engine_is_plain)
+    parts.emplace_back(engine_name(*measurement.engine));
   if (measurement.all_at_once) parts.emplace_back("all at once");
   parts.push_back(measurement.variant);
   return joined(parts);
@@ -107,6 +93,7 @@ std::string crossing_series(const Measurement& measurement) {
 
 std::string wire_name(const Measurement& measurement) {
   if (is_inside_one_gpu(measurement)) return "inside one GPU";
+  if (!is_known(measurement.wire)) return std::string(name_of(measurement.wire));
   constexpr auto wires =
       names("unknown wire", "NVLink", "C2C", "PCIe", "inside one GPU", "network");
   static_assert(wires.size() == names_of(Wire{}).size());

@@ -16,7 +16,7 @@ struct Setup {
 
 /// Any of these can come together, and they are done in this order. When the orders end, the worker
 /// releases everything and exits.
-struct Order {
+struct WorkerOrder {
   std::optional<Setup> setup;
   bool discover = false;
   std::optional<Machine> machine;
@@ -24,7 +24,7 @@ struct Order {
   Round round;
 };
 
-struct News {
+struct WorkerEvent {
   std::string stage;  ///< of discovery, before it starts
   std::optional<Machine> machine;
   /// What the next step of `lane` saw. Without a lane, what discovery or the clean-up saw.
@@ -35,10 +35,10 @@ struct News {
   bool spent = false;  ///< it can do no more, and exits
 };
 
-std::string encode(const Order& order);
-std::string encode(const News& news);
+std::string encode(const WorkerOrder& order);
+std::string encode(const WorkerEvent& event);
 // These throw UsageError.
-Order decode_order(std::string_view line);
-News decode_news(std::string_view line);
+WorkerOrder decode_order(std::string_view line);
+WorkerEvent decode_event(std::string_view line);
 
 }  // namespace gpuvet::run

@@ -2,7 +2,7 @@
 
 // Where the PE exercise meets a run: on NVSHMEM, or on the simulator with its faults.
 
-#include "checks/rig.hpp"
+#include "measure/step_context.hpp"
 #include "sim/simulator.hpp"
 
 namespace gpuvet::run {
@@ -12,11 +12,7 @@ namespace gpuvet::run {
 constexpr double pe_step_turns = 4;
 
 /// Not from inside `Host::run_together`, which it uses itself.
-Observations run_pe_step(checks::Rig& rig, const Step& step,
+Observations run_pe_step(measure::WorkerState& worker, const Step& step,
                          const std::optional<sim::Options>& simulation);
-
-/// Throws UsageError for a fault in a PE that the request does not have.
-void validate_pe_faults(const sim::Options& simulation, const Machine& machine,
-                        const Request& request);
 
 }  // namespace gpuvet::run

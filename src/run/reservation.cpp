@@ -16,7 +16,7 @@ bool Reservation::take(std::vector<std::string> names) {
   for (const std::string& name : names) {
     const int held = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (held < 0) continue;
-    sockets_.push_back(pes::own_descriptor(held, "socket"));
+    sockets_.push_back(process::own_descriptor(held, "socket"));
     sockaddr_un address{.sun_family = AF_UNIX};
     const std::size_t length =
         ("gpuvet/" + name).copy(address.sun_path + 1, sizeof address.sun_path - 1);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "pes/descriptor.hpp"
+#include "process/descriptor.hpp"
 
 namespace gpuvet::run {
 
@@ -17,7 +17,7 @@ class Reservation {
   bool take(std::vector<std::string> names);
 
  private:
-  std::vector<pes::Descriptor> sockets_;
+  std::vector<process::Descriptor> sockets_;
 };
 
 }  // namespace gpuvet::run

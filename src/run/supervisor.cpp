@@ -2,19 +2,20 @@
 
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <system_error>
 
-#include "model/text.hpp"
+#include "model/values/text.hpp"
+#include "pes/check.hpp"
 #include "plan/plan.hpp"
 #include "plan/resolve.hpp"
 #include "run/pe_step.hpp"
 #include "run/reservation.hpp"
 #include "run/worker.hpp"
 #include "run/worker_process.hpp"
+#include "sim/pes.hpp"
 
 namespace gpuvet::run {
 namespace {
@@ -24,16 +25,16 @@ constexpr double step_backstop = 6;
 constexpr double discovery_backstop = 12;
 constexpr Seconds longest_wait{120};  ///< for another run, when there is no time limit
 
-Failure crash_from(std::optional<int> status) {
+Failure crash_from(std::optional<process::Exit> exit) {
   Failure failure{.kind = FailureKind::crash, .message = "the worker stopped answering"};
-  if (status && WIFSIGNALED(*status)) {
-    failure.code = WTERMSIG(*status);
+  if (exit && exit->signal != 0) {
+    failure.code = exit->signal;
     failure.message =
         fmt::format("the worker died of signal {} ({})", failure.code, strsignal(failure.code));
-  } else if (status && WEXITSTATUS(*status) == own_mistake_status) {
+  } else if (exit && exit->status == own_mistake_status) {
     failure = {.kind = FailureKind::internal, .message = "the worker met an uncaught exception"};
-  } else if (status) {
-    failure.message = fmt::format("the worker exited with status {}", WEXITSTATUS(*status));
+  } else if (exit) {
+    failure.message = fmt::format("the worker exited with status {}", exit->status);
   }
   return failure;
 }
@@ -65,14 +66,14 @@ class Supervisor {
   }
 
  private:
-  void start_worker(Order order, const std::optional<std::string>& visible) {
+  void start_worker(WorkerOrder order, const std::optional<std::string>& visible) {
     // Data left in memory by an earlier worker must not pass for this one's.
     order.setup = {job_.simulation, job_.seed + (workers_++ << 24U), job_.step_timeout.count()};
     if (order.setup->simulation) order.setup->simulation->memento = memento_;
     worker_.emplace(visible).send(order);
   }
 
-  std::optional<int> end_worker(Seconds grace) {
+  std::optional<process::Exit> end_worker(Seconds grace) {
     if (!worker_) return std::nullopt;
     const auto status = worker_->end(grace);
     if (!status) {
@@ -85,26 +86,26 @@ class Supervisor {
     return status;
   }
 
-  /// Passes on the worker's news until it has done its order, each piece within `patience`. When it
+  /// Passes on the worker's events until it has done its order, each within `patience`. When it
   /// does not get that far, it is ended, and the failure is returned unless the run was cut short.
-  std::optional<Failure> follow(Seconds patience, const std::function<void(News&)>& hear) {
-    using Event = WorkerProcess::Event;
+  std::optional<Failure> follow(Seconds patience, const std::function<void(WorkerEvent&)>& hear) {
+    using Outcome = WorkerProcess::Outcome;
     while (worker_) {
-      News news;
-      const Event event =
+      WorkerEvent event;
+      const Outcome outcome =
           Clock::now() >= limit_
-              ? Event::deadline
-              : worker_->listen(news, std::min(after(patience), limit_), job_.stop_descriptor);
-      if (event == Event::ended) return crash_from(end_worker(Seconds{2}));
-      if (event == Event::news) {
-        memento_ = news.memento;
-        hear(news);
-        if (news.spent) end_worker({});
-        if (news.done) break;
+              ? Outcome::deadline
+              : worker_->listen(event, std::min(after(patience), limit_), job_.stop_descriptor);
+      if (outcome == Outcome::ended) return crash_from(end_worker(Seconds{2}));
+      if (outcome == Outcome::event) {
+        memento_ = event.memento;
+        hear(event);
+        if (event.spent) end_worker({});
+        if (event.done) break;
         continue;
       }
-      if (event == Event::stopped) cut_short_ = "the run was interrupted";
-      if (event == Event::deadline && Clock::now() >= limit_)
+      if (outcome == Outcome::stopped) cut_short_ = "the run was interrupted";
+      if (outcome == Outcome::deadline && Clock::now() >= limit_)
         cut_short_ = "the time limit was reached";
       end_worker({});
       if (!cut_short_.empty()) break;
@@ -124,10 +125,10 @@ class Supervisor {
   bool discover() {
     std::string stage = "loading the driver";
     start_worker({.discover = true}, std::nullopt);
-    auto failure = follow(job_.step_timeout * discovery_backstop, [&](News& news) {
-      if (!news.stage.empty()) show(stage = news.stage);
-      if (news.machine) evidence_.machine = std::move(*news.machine);
-      if (news.seen) evidence_.seen.append(*news.seen);
+    auto failure = follow(job_.step_timeout * discovery_backstop, [&](WorkerEvent& event) {
+      if (!event.stage.empty()) show(stage = event.stage);
+      if (event.machine) evidence_.machine = std::move(*event.machine);
+      if (event.seen) evidence_.seen.append(*event.seen);
     });
     auto& failures = evidence_.seen.failures;
     if (failure) {
@@ -187,10 +188,11 @@ class Supervisor {
 
   void measure() {
     evidence_.request = plan::resolve(job_.request, job_.devices, evidence_.machine);
-    if (job_.simulation) validate_pe_faults(*job_.simulation, evidence_.machine, evidence_.request);
+    if (job_.simulation)
+      sim::validate_pes(*job_.simulation, pes::planned_pes(evidence_.machine, evidence_.request));
     plan::Plan& plan = plan_.emplace(evidence_.request, evidence_.machine, job_.overrides);
     for (bool first = true; cut_short_.empty(); first = false) {
-      Order order{.round = plan.next()};
+      WorkerOrder order{.round = plan.next()};
       if (order.round.empty()) return;
       if (first || !worker_) order.request = evidence_.request;
       try {
@@ -203,7 +205,7 @@ class Supervisor {
     }
   }
 
-  void send(Order& order, const std::vector<int>& usable) {
+  void send(WorkerOrder& order, const std::vector<int>& usable) {
     if (worker_) {
       worker_->send(order);
       return;
@@ -238,12 +240,13 @@ class Supervisor {
       }
     };
     show_lane(0);
-    const auto failure = follow(longest * step_backstop, [&](News& news) {
-      if (!news.seen || !news.lane || *news.lane >= round.size() || !running(*news.lane)) return;
-      outcomes[*news.lane].push_back(std::move(*news.seen));
+    const auto failure = follow(longest * step_backstop, [&](WorkerEvent& event) {
+      if (!event.seen || !event.lane || *event.lane >= round.size() || !running(*event.lane))
+        return;
+      outcomes[*event.lane].push_back(std::move(*event.seen));
       ++steps_done_;
       --steps_running_;
-      show_lane(*news.lane);
+      show_lane(*event.lane);
     });
     for (std::size_t lane = 0; failure && lane < round.size(); ++lane) {
       const Step* step = running(lane);
@@ -260,12 +263,11 @@ class Supervisor {
   void dismiss_worker() {
     if (!worker_) return;
     worker_->end_orders();
-    auto failure = follow(job_.step_timeout * step_backstop, [&](News& news) {
-      if (news.seen) evidence_.seen.append(*news.seen);
+    auto failure = follow(job_.step_timeout * step_backstop, [&](WorkerEvent& event) {
+      if (event.seen) evidence_.seen.append(*event.seen);
     });
-    if (const auto status = end_worker(job_.step_timeout); status.value_or(0) != 0) {
-      failure = crash_from(status);
-    }
+    if (const auto exit = end_worker(job_.step_timeout); exit && exit->signal + exit->status != 0)
+      failure = crash_from(exit);
     if (!failure) return;
     // Every check has given its answer, and no GPU can be named.
     failure->kind = FailureKind::internal;

@@ -2,47 +2,54 @@
 
 #include <fmt/format.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <iostream>
 
-#include "checks/rig.hpp"
+#include "checks/kernels.hpp"
+#include "checks/table.hpp"
 #include "discover/discover.hpp"
+#include "measure/step_context.hpp"
 #include "model/embedded.hpp"
+#include "process/channel.hpp"
 #include "run/messages.hpp"
 #include "run/pe_step.hpp"
 
 namespace gpuvet::run {
 namespace {
 
+#define GPUVET_NAME(Args) kernels::Args::kernel,
+constexpr std::array kernel_names{GPUVET_KERNELS(GPUVET_NAME)};
+#undef GPUVET_NAME
+
 class Worker {
  public:
-  Worker(const Setup& setup, const PlatformHook& hook)
-      : setup_(setup),
+  Worker(const process::Channel& channel, const Setup& setup, const PlatformHook& hook)
+      : channel_(channel),
+        setup_(setup),
         platform_(setup.simulation ? sim::simulated_platform(*setup.simulation)
                                    : driver::real_platform()) {
     if (hook) hook(platform_);
   }
 
-  void obey(Order order) {
+  void obey(WorkerOrder order) {
     if (order.discover) find_machine();
     if (order.machine) machine_ = std::move(*order.machine);
     if (order.request) {
       request_ = std::move(*order.request);
-      rig_.emplace(platform_, monitor(), machine_, request_,
-                   checks::Rig::Settings{setup_.seed, Seconds{setup_.step_timeout}});
+      state_.emplace(
+          platform_, monitor(), machine_, request_,
+          measure::WorkerState::Settings{setup_.seed, Seconds{setup_.step_timeout}, kernel_names});
     }
-    if (rig_) run(*rig_, order.round);
-    const bool spent = rig_ && rig_->abandoned();
+    if (state_) run(*state_, order.round);
+    const bool spent = state_ && state_->abandoned();
     tell({.done = true, .spent = spent});
     // An orderly exit would wait for the GPU.
     if (spent) _exit(0);
   }
 
   void clean_up() {
-    rig_.reset();
+    state_.reset();
     Observations seen;
     if (const auto leaks = platform_.host->leaks(); !leaks.empty()) {
       seen.failures.push_back({.kind = FailureKind::internal,
@@ -53,15 +60,11 @@ class Worker {
   }
 
  private:
-  void tell(News news) {
-    news.memento = platform_.host->memento();
-    const std::string line = encode(news);
+  void tell(WorkerEvent event) {
+    event.memento = platform_.host->memento();
+    const std::string line = encode(event);
     const std::lock_guard lock(telling_);
-    for (std::string_view rest = line; !rest.empty();) {
-      const ssize_t sent = send(STDIN_FILENO, rest.data(), rest.size(), MSG_NOSIGNAL);
-      if (sent < 0 && errno != EINTR) _exit(1);  // nobody is listening any more
-      if (sent > 0) rest.remove_prefix(static_cast<std::size_t>(sent));
-    }
+    if (!channel_.deliver(line)) _exit(1);  // nobody is listening any more
   }
 
   const discover::Monitor& monitor() {
@@ -82,13 +85,14 @@ class Worker {
     tell({.machine = machine_, .seen = Observations{.failures = failures}});
   }
 
-  void run_lane(checks::Rig& rig, const Lane& lane, std::size_t number) {
-    checks::Bench bench(rig);
+  void run_lane(measure::WorkerState& worker, const Lane& lane, std::size_t number) {
+    measure::StepContext context(worker);
     for (const Step& step : lane) {
-      if (rig.abandoned()) return;
-      Observations seen = bench.run(step);
+      if (worker.abandoned()) return;
+      const auto check = static_cast<std::size_t>(check_of(step, request_));
+      Observations seen = context.run(step, checks::runners.at(check).run);
       if (&step == &lane.back() && seen.failures.empty()) {
-        if (const auto failure = bench.finish()) seen.failures.push_back(*failure);
+        if (const auto failure = context.finish()) seen.failures.push_back(*failure);
       }
       const bool failed = !seen.failures.empty();
       tell({.seen = std::move(seen), .lane = number});
@@ -96,23 +100,24 @@ class Worker {
     }
   }
 
-  void run(checks::Rig& rig, const Round& round) {
+  void run(measure::WorkerState& worker, const Round& round) {
     if (!round.empty() && round[0].at(0).task == Task::pes) {
-      return tell({.seen = run_pe_step(rig, round[0][0], setup_.simulation), .lane = 0});
+      return tell({.seen = run_pe_step(worker, round[0][0], setup_.simulation), .lane = 0});
     }
     std::vector<std::function<void()>> jobs;
     for (std::size_t lane = 0; lane < round.size(); ++lane) {
-      jobs.emplace_back([&, lane] { run_lane(rig, round[lane], lane); });
+      jobs.emplace_back([&, lane] { run_lane(worker, round[lane], lane); });
     }
     platform_.host->run_together(jobs);
   }
 
+  const process::Channel& channel_;
   Setup setup_;
   driver::Platform platform_;
   std::optional<discover::Monitor> monitor_;
   Machine machine_;
   Request request_;
-  std::optional<checks::Rig> rig_;
+  std::optional<measure::WorkerState> state_;
   std::mutex telling_;
 };
 
@@ -130,11 +135,11 @@ int work(const PlatformHook& hook) {
   serve_only_the_supervisor();
   // An abort would look like a crash in the driver.
   std::set_terminate([] { _exit(own_mistake_status); });
-  std::ios::sync_with_stdio(false);
+  process::Channel channel{process::Descriptor(STDIN_FILENO)};
   std::optional<Worker> worker;
-  for (std::string line; std::getline(std::cin, line);) {
-    Order order = decode_order(line);
-    if (order.setup) worker.emplace(*order.setup, hook);
+  while (const std::optional<std::string> line = channel.receive()) {
+    WorkerOrder order = decode_order(*line);
+    if (order.setup) worker.emplace(channel, *order.setup, hook);
     if (worker) worker->obey(std::move(order));
   }
   if (worker) worker->clean_up();

@@ -10,7 +10,7 @@
 #include "driver/nvml.hpp"
 #include "model/embedded.hpp"
 #include "model/json/fields.hpp"
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 #include "sim/simulator.hpp"
 
 namespace gpuvet::sim {

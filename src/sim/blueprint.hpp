@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "model/names.hpp"
-#include "model/units.hpp"
+#include "model/values/names.hpp"
+#include "model/values/units.hpp"
 
 namespace gpuvet::sim {
 

@@ -28,7 +28,7 @@ int ctx_create(World& world, Context* context, unsigned flags, Device device) {
   const int gpu = gpu_behind(world, device);
   require(context != nullptr && flags <= 0xFF, error::invalid_value);
   const sim::Card& card = world.hardware.card(gpu);
-  while (card.suffers(sim::Ailment::stall)) pause();
+  while (card.has_fault(sim::GpuFault::stall)) pause();
   require(!card.lost, error::unknown);
   require(world.memory.available(gpu) * world.scale >= sim::context_memory, error::out_of_memory);
   *context = world.contexts.add({.gpu = gpu});

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 #include "sim/calls.hpp"
 #include "sim/pci_bus.hpp"
 #include "sim/twins.hpp"

@@ -1,6 +1,6 @@
 // CUDA: modules, and launching their kernels.
 
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 #include "sim/calls.hpp"
 #include "sim/twins.hpp"
 

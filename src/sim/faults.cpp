@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "model/text.hpp"
-#include "model/usage_error.hpp"
+#include "model/values/text.hpp"
+#include "model/values/usage_error.hpp"
 #include "sim/hardware.hpp"
 
 namespace gpuvet::sim {
@@ -42,8 +42,8 @@ PathFaults& path_named(const Fault& fault, Hardware& hardware) {
   const int to = gpu_named(fault, hardware, "to");
   need(from != to, "from and to must be different GPUs");
   need(hardware.peer_access(from, to), fmt::format("GPUs {} and {} have no peer access", from, to));
-  need(!hardware.card(from).suffers(Ailment::peer_staged) &&
-           !hardware.card(to).suffers(Ailment::peer_staged),
+  need(!hardware.card(from).has_fault(GpuFault::peer_staged) &&
+           !hardware.card(to).has_fault(GpuFault::peer_staged),
        "peer-staged leaves that pair no direct path");
   return hardware.paths[{from, to}];
 }
@@ -61,9 +61,9 @@ int lanes_named(const Fault& fault, int present) {
   return lanes;
 }
 
-template <Ailment ailment, Card& (*choose)(const Fault&, Hardware&) = card_named>
-void afflict(const Fault& fault, Hardware& hardware) {
-  choose(fault, hardware).ailments.push_back(ailment);
+template <GpuFault fault_kind, Card& (*choose)(const Fault&, Hardware&) = card_named>
+void give_fault(const Fault& fault, Hardware& hardware) {
+  choose(fault, hardware).faults.push_back(fault_kind);
 }
 
 template <bool PathFaults::*flag>
@@ -86,12 +86,12 @@ void fail_init(const Fault& fault, Hardware& hardware) {
 
 void unbind(const Fault& fault, Hardware& hardware) {
   need(hardware.plan.pcie.layout != BusLayout::hidden, "this machine shows no GPU on its bus");
-  afflict<Ailment::unbound>(fault, hardware);
+  give_fault<GpuFault::unbound>(fault, hardware);
 }
 
 void break_ecc(const Fault& fault, Hardware& hardware) {
   need(hardware.plan.gpu.ecc, "that GPU has no ECC");
-  afflict<Ailment::ecc>(fault, hardware);
+  give_fault<GpuFault::ecc>(fault, hardware);
 }
 
 void narrow_link(const Fault& fault, Hardware& hardware) {
@@ -165,7 +165,7 @@ void stage_peers(const Fault& fault, Hardware& hardware) {
            others.begin(), others.end(),
            [&](int other) { return other != gpu && hardware.nvlinks_between(gpu, other) > 0; }),
        "that GPU has no NVLink to another");
-  afflict<Ailment::peer_staged>(fault, hardware);
+  give_fault<GpuFault::peer_staged>(fault, hardware);
 }
 
 /// No hardware is at fault. A simulated PE or a rank is told, by whoever starts it.
@@ -189,24 +189,24 @@ constexpr auto fault_kinds = std::to_array<FaultKind>({
     {"unbound", "gpu", unbind},
     {"nvlink-down", "gpu,links", drop_nvlinks},
     {"peer-staged", "gpu", stage_peers},
-    {"wrong-sum", "gpu", afflict<Ailment::wrong_sum>},
-    {"stuck-bit", "gpu", afflict<Ailment::stuck_bit>},
-    {"aliased", "gpu", afflict<Ailment::aliased>},
+    {"wrong-sum", "gpu", give_fault<GpuFault::wrong_sum>},
+    {"stuck-bit", "gpu", give_fault<GpuFault::stuck_bit>},
+    {"aliased", "gpu", give_fault<GpuFault::aliased>},
     {"ecc", "gpu", break_ecc},
-    {"power-brake", "gpu", afflict<Ailment::power_brake>},
-    {"busy", "gpu", afflict<Ailment::busy>},
-    {"low-memory", "gpu", afflict<Ailment::low_memory>},
-    {"off-bus", "gpu", afflict<Ailment::off_bus>},
+    {"power-brake", "gpu", give_fault<GpuFault::power_brake>},
+    {"busy", "gpu", give_fault<GpuFault::busy>},
+    {"low-memory", "gpu", give_fault<GpuFault::low_memory>},
+    {"off-bus", "gpu", give_fault<GpuFault::off_bus>},
     {"overheats", "gpu,after", overheat},
     {"flaky-sum", "gpu,every", make_flaky},
-    {"stall", "gpu", afflict<Ailment::stall>},
-    {"crash", "gpu", afflict<Ailment::crash>},
+    {"stall", "gpu", give_fault<GpuFault::stall>},
+    {"crash", "gpu", give_fault<GpuFault::crash>},
     {"pcie-width", "gpu,lanes", narrow_link},
     {"pcie-gen", "gpu,gen", slow_link},
     {"pcie-upstream", "gpu,lanes", narrow_bridge},
-    {"pcie-replays", "gpu", afflict<Ailment::pcie_replays, pcie_card_named>},
+    {"pcie-replays", "gpu", give_fault<GpuFault::pcie_replays, pcie_card_named>},
     {"host-slow", "gpu,factor", slow_host},
-    {"nvlink-crc", "gpu", afflict<Ailment::nvlink_crc, nvlink_card_named>},
+    {"nvlink-crc", "gpu", give_fault<GpuFault::nvlink_crc, nvlink_card_named>},
     {"peer-slow", "from,to,factor", slow_path},
     {"peer-lost", "from,to", break_path<&PathFaults::loses_writes>},
     {"peer-flip", "from,to", break_path<&PathFaults::flips>},

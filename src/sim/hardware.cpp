@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "kernels/pattern.hpp"
-#include "model/text.hpp"
-#include "model/usage_error.hpp"
+#include "model/values/text.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet::sim {
 
@@ -55,13 +55,13 @@ std::vector<int> Hardware::driven() const {
   std::vector<int> gpus;
   if (init_error == cu::error::no_device) return gpus;
   for (int gpu = 0; gpu < plan.count - plan.hidden; ++gpu) {
-    if (!card(gpu).suffers(Ailment::unbound)) gpus.push_back(gpu);
+    if (!card(gpu).has_fault(GpuFault::unbound)) gpus.push_back(gpu);
   }
   return gpus;
 }
 
 Bytes Hardware::memory_taken(int gpu) const {
-  if (card(gpu).suffers(Ailment::busy)) return usable_memory().share(0.8).rounded_down(mib(2));
+  if (card(gpu).has_fault(GpuFault::busy)) return usable_memory().share(0.8).rounded_down(mib(2));
   return mib(static_cast<std::uint64_t>(gpu == 0 ? plan.host.desktop_mib : 0));
 }
 

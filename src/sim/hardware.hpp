@@ -23,7 +23,7 @@ struct Port {
   double crc_errors = 0;
 };
 
-enum class Ailment {
+enum class GpuFault {
   wrong_sum,
   stuck_bit,
   aliased,
@@ -41,7 +41,7 @@ enum class Ailment {
 };
 
 struct Card {
-  std::vector<Ailment> ailments;
+  std::vector<GpuFault> faults;
   PcieLink link;           ///< as trained under load
   int upstream_lanes = 0;  ///< of a narrow bridge above it; 0 for none
   double host_pace = 1;
@@ -61,7 +61,7 @@ struct Card {
   double pcie_received = 0;
   double pcie_replays = 0;
 
-  bool suffers(Ailment ailment) const { return has(ailments, ailment); }
+  bool has_fault(GpuFault fault_kind) const { return has(faults, fault_kind); }
   bool overheated() const { return overheats_after && tensor_work >= *overheats_after; }
   int active_ports() const;
 };

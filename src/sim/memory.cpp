@@ -56,7 +56,7 @@ std::unique_ptr<std::byte, FreeStorage> Memory::junk(Bytes size) const {
 Block* Memory::allocate(int gpu, Bytes size) {
   if (size > available(gpu)) return nullptr;
   const Bytes rounded = size.rounded_up(granule);
-  if (hardware_.card(gpu).suffers(Ailment::low_memory) &&
+  if (hardware_.card(gpu).has_fault(GpuFault::low_memory) &&
       arena(gpu).allocated + rounded > gib(2) / scale_) {
     return nullptr;
   }
@@ -169,14 +169,14 @@ void Memory::spoil_cells(const Extent& written) {
     return found ? found->bytes().data() : nullptr;
   };
   const cu::Address bad = arena(written.block->gpu).bad_cell;
-  if (card.suffers(Ailment::aliased)) {
+  if (card.has_fault(GpuFault::aliased)) {
     const cu::Address upper = bad | alias_line;
     const cu::Address last = was_written(upper) ? upper : upper - alias_line;
     std::byte* const twin = was_written(last) ? cell_at(last ^ alias_line) : nullptr;
     const std::byte* const source = cell_at(last);
     if (twin != nullptr && source != nullptr) std::memcpy(twin, source, cell.count);
   }
-  if (card.suffers(Ailment::stuck_bit) && was_written(bad)) {
+  if (card.has_fault(GpuFault::stuck_bit) && was_written(bad)) {
     if (std::byte* const stuck = cell_at(bad)) *stuck |= std::byte{0x20};
   }
 }

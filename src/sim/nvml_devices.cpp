@@ -7,7 +7,7 @@
 namespace gpuvet::nvml::simulated {
 namespace {
 
-using sim::Ailment;
+using sim::GpuFault;
 
 constexpr int uuid_not_found = 6;
 constexpr std::uintptr_t first_handle = 0x1000;
@@ -38,7 +38,7 @@ const sim::GpuBlueprint& model_of(const World& world, Device device) {
 }
 
 bool is_braked(const World& world, int gpu) {
-  return world.hardware.card(gpu).suffers(Ailment::power_brake);
+  return world.hardware.card(gpu).has_fault(GpuFault::power_brake);
 }
 
 bool is_loaded(const World& world, Device device) {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::sim {
 namespace {
@@ -55,7 +55,7 @@ void add_gpu(const Hardware& hardware, int gpu, std::vector<PciDevice>& devices)
                        .maximum = full});
   }
 
-  const bool bound = hardware.driver_installed && !card.suffers(Ailment::unbound);
+  const bool bound = hardware.driver_installed && !card.has_fault(GpuFault::unbound);
   PciAddress address = gpu_address(gpu);
   PciDevice device{.path = path + '/' + address.text(),
                    .vendor = nvidia_vendor,

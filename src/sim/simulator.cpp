@@ -3,10 +3,10 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "sim/baton.hpp"
 #include "sim/calls.hpp"
 #include "sim/faults.hpp"
 #include "sim/sysfs.hpp"
+#include "sim/thread_scheduler.hpp"
 
 namespace gpuvet::sim {
 namespace {
@@ -16,7 +16,7 @@ constexpr std::uint64_t small_scale = 16384;
 class SimulatedHost final : public driver::Host {
  public:
   SimulatedHost(std::shared_ptr<World> world, std::uint64_t seed)
-      : world_(std::move(world)), files_(*world_), baton_(world_->timeline, seed + 1) {}
+      : world_(std::move(world)), files_(*world_), scheduler_(world_->timeline, seed + 1) {}
 
   std::optional<std::string> read(const std::string& path) override { return files_.read(path); }
   std::vector<std::string> list(const std::string& path) override { return files_.list(path); }
@@ -36,10 +36,10 @@ class SimulatedHost final : public driver::Host {
 
   Seconds now() override { return world_->timeline.now(); }
   bool wait_until(const std::function<bool()>& done, Seconds timeout) override {
-    return baton_.wait_until(done, timeout);
+    return scheduler_.wait_until(done, timeout);
   }
   void run_together(std::span<const std::function<void()>> jobs) override {
-    baton_.run_together(jobs);
+    scheduler_.run_together(jobs);
   }
 
   std::string memento() override { return world_->hardware.memento(); }
@@ -48,7 +48,7 @@ class SimulatedHost final : public driver::Host {
  private:
   std::shared_ptr<World> world_;
   Sysfs files_;
-  Baton baton_;
+  ThreadScheduler scheduler_;
 };
 
 /// What a call answers before it looks at its arguments; 0 lets it go on.

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::sim {
 namespace {

@@ -7,7 +7,7 @@
 #include <memory>
 #include <random>
 
-#include "model/units.hpp"
+#include "model/values/units.hpp"
 
 namespace gpuvet::sim {
 

@@ -1,7 +1,8 @@
 #pragma once
 
-// The host's stand-ins for the kernels of src/kernels.
+// The host's stand-ins for the kernels. Those of one check are in its folder.
 
+#include "checks/kernels.hpp"
 #include "sim/world.hpp"
 
 namespace gpuvet::sim {
@@ -24,6 +25,10 @@ struct Twin {
   /// Copies the arguments. Bad addresses come to light only when the operation runs.
   Operation (*prepare)(const Launch& launch, const void* arguments);
 };
+
+#define GPUVET_TWIN(Args) Operation twin_of(const Launch& launch, const kernels::Args& args);
+GPUVET_KERNELS(GPUVET_TWIN)
+#undef GPUVET_TWIN
 
 const Twin* find_twin(std::string_view name);
 

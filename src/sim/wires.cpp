@@ -70,10 +70,10 @@ Rate Wires::lone_rate(const Route& route, int worker) const {
     rate = std::min(rate, held.channel->capacity * (1 / held.weight));
   }
   if (std::any_of(route.gpus.begin(), route.gpus.end(),
-                  [&](int gpu) { return hardware_.card(gpu).suffers(Ailment::busy); })) {
+                  [&](int gpu) { return hardware_.card(gpu).has_fault(GpuFault::busy); })) {
     rate = rate * 0.45;
   }
-  const bool braked = hardware_.card(worker).suffers(Ailment::power_brake);
+  const bool braked = hardware_.card(worker).has_fault(GpuFault::power_brake);
   return braked && route.mover == Mover::kernel ? rate * 0.25 : rate;
 }
 
@@ -98,7 +98,7 @@ Rate Wires::cross_pcie(Route& route, int gpu, bool outward, bool past_switch) {
   if (pcie.c2c_links == 0) {
     route.taps.push_back({outward ? &card.pcie_sent : &card.pcie_received, pcie_bytes_per_byte});
   }
-  if (card.suffers(Ailment::pcie_replays)) {
+  if (card.has_fault(GpuFault::pcie_replays)) {
     route.taps.push_back({&card.pcie_replays, errors_per_byte});
   }
   return (outward ? own.out : own.in).capacity;
@@ -121,8 +121,8 @@ void Wires::cross_host(Route& route, int from, int to) {
 }
 
 void Wires::cross_to_peer(Route& route, int from, int to) {
-  if (hardware_.card(from).suffers(Ailment::peer_staged) ||
-      hardware_.card(to).suffers(Ailment::peer_staged)) {
+  if (hardware_.card(from).has_fault(GpuFault::peer_staged) ||
+      hardware_.card(to).has_fault(GpuFault::peer_staged)) {
     return cross_host(route, from, to);
   }
   const PathFaults faults = hardware_.path(from, to);
@@ -150,7 +150,7 @@ Rate Wires::cross_nvlink(Route& route, int from, int to) {
   const auto tap = [&](int gpu, int other, double Port::*counter) {
     Card& card = hardware_.card(gpu);
     const double share = 1.0 / (hardware_.switched() ? card.active_ports() : links);
-    bool noisy = card.suffers(Ailment::nvlink_crc);
+    bool noisy = card.has_fault(GpuFault::nvlink_crc);
     for (Port& port : card.ports) {
       if (!hardware_.leads_to(port, other)) continue;
       route.taps.push_back({&(port.*counter), share});

@@ -55,11 +55,11 @@ Operation World::transfer(Route route, int worker, Bytes bytes) {
   if (route.hangs) operation.ready = [] { return false; };
   for (const int gpu : route.gpus) ++activity_[gpu].queued;
   operation.claims = std::move(route.claims);
-  operation.finish = [this, taken = std::move(route), bytes] { account(taken, bytes); };
+  operation.finish = [this, taken = std::move(route), bytes] { result(taken, bytes); };
   return operation;
 }
 
-void World::account(const Route& route, Bytes bytes) {
+void World::result(const Route& route, Bytes bytes) {
   for (const Tap& tap : route.taps) *tap.counter += (bytes * scale).real() * tap.per_byte;
   for (const int gpu : route.gpus) {
     Activity& activity = activity_[gpu];
@@ -67,7 +67,7 @@ void World::account(const Route& route, Bytes bytes) {
     activity.warm_until = timeline.now() + scaled(std::chrono::milliseconds(200));
     Card& card = hardware.card(gpu);
     if (bytes > Bytes{} && ++activity.transfers == transfers_before_falling_off &&
-        card.suffers(Ailment::off_bus)) {
+        card.has_fault(GpuFault::off_bus)) {
       card.lost = true;
       poison(cu::error::launch_failed);
     }
@@ -122,7 +122,7 @@ void World::poison(int code) {
 }
 
 bool World::loaded(int gpu) const {
-  if (hardware.card(gpu).suffers(Ailment::busy)) return true;
+  if (hardware.card(gpu).has_fault(GpuFault::busy)) return true;
   const auto found = activity_.find(gpu);
   if (found == activity_.end()) return false;
   const Activity& activity = found->second;

@@ -126,7 +126,7 @@ class World {
     Ticks warm_until{};
   };
 
-  void account(const Route& route, Bytes bytes);
+  void result(const Route& route, Bytes bytes);
 
   std::map<int, Activity> activity_;
   std::map<std::uint64_t, std::vector<cu::Context>> context_stacks_;

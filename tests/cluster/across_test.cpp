@@ -6,7 +6,7 @@
 
 #include "cluster/pairing.hpp"
 #include "cluster/rank.hpp"
-#include "fleet/survey.hpp"
+#include "fleet/assess.hpp"
 
 namespace gpuvet::cluster {
 namespace {
@@ -15,19 +15,20 @@ namespace {
 using Fabric = std::function<double(int, int)>;
 
 Report crossed(int count, bool all_pairs, const Fabric& fabric) {
-  fleet::Survey survey;
-  std::vector<Party> parties;
+  fleet::FleetEvidence evidence;
+  std::vector<Participant> participants;
   for (int rank = 0; rank < count; ++rank) {
-    parties.push_back({rank, std::to_string(rank), "unknown GPU", 1, {0}, {""}});
-    survey.nodes.emplace_back().machine.host = parties.back().host;
-    survey.nodes.back().verdict = Verdict::pass;
+    participants.push_back({rank, std::to_string(rank), "unknown GPU", 1, {0}, {""}});
+    evidence.nodes.emplace_back().machine.host = participants.back().host;
+    evidence.nodes.back().verdict = Verdict::pass;
   }
-  survey.crossings =
-      run_across(parties, all_pairs, [&](const std::map<int, Assignment>& assignments) {
+  evidence.crossings =
+      run_across(participants, all_pairs, [&](const std::map<int, Assignment>& assignments) {
         std::map<int, Observations> seen;
         for (const auto& [rank, own] : assignments) {
-          EXPECT_EQ(assignments.at(own.partner).partner, rank);
-          const double rate = fabric(rank, own.partner);
+          const int partner = own.ranks.at(own.ranks.at(0) == rank ? 1 : 0);
+          EXPECT_THAT(assignments.at(partner).ranks, testing::UnorderedElementsAre(rank, partner));
+          const double rate = fabric(rank, partner);
           seen[rank].proofs.emplace_back();
           if (rate == 0) seen[rank].defects.emplace_back();
           if (rate > 0)
@@ -36,7 +37,7 @@ Report crossed(int count, bool all_pairs, const Fabric& fabric) {
         }
         return seen;
       });
-  return fleet::assess(std::move(survey), false);
+  return fleet::assess(std::move(evidence), false);
 }
 
 TEST(Across, AHealthyClusterTakesThreeRoundsWhateverItsSize) {

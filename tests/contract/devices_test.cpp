@@ -1,5 +1,5 @@
 #include "contract/contract.hpp"
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::lab {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "checks/kernels.hpp"
 #include "contract/contract.hpp"
 
 namespace gpuvet::lab {
@@ -137,7 +138,7 @@ TEST_P(Contract, RollCallGreetsInLaunchOrderAndCountsEveryThread) {
   const Seat seat(platform, 0);
   const Buffer list = seat.zeros(Bytes{sizeof(kernels::Greeting)} * 700);
   const Buffer total = seat.zeros({sizeof(Count)});
-  seat.run(kernels::RollCallArgs{list.address, 699, total.address}, {2, 3, 400}, {5, 3, 2});
+  seat.run(kernels::ThreadIdsArgs{list.address, 699, total.address}, {2, 3, 400}, {5, 3, 2});
   std::vector<Word> expected;
   for (Word place = 0; place < 699; ++place) {
     const Word block = place / 30;

@@ -1,7 +1,7 @@
 #include <csignal>
 
 #include "live/reports.hpp"
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::test {
 namespace {

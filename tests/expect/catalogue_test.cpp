@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "model/embedded.hpp"
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::expect {
 namespace {

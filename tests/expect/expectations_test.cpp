@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "expect/catalogue.hpp"
-#include "model/usage_error.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet::expect {
 namespace {

@@ -27,7 +27,7 @@ std::string answer(Arguments arguments, std::string input = "") {
   std::string text(name_of(report.verdict));
   for (const Finding& finding : report.findings) {
     if (finding.severity != Severity::info)
-      text += " " + finding.code + ":" + compact_list(finding.gpus);
+      text += fmt::format(" {}:{}", name_of(finding.code), compact_list(finding.gpus));
   }
   return text;
 }

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "fleet/survey.hpp"
-#include "model/hosts.hpp"
+#include "fleet/assess.hpp"
+#include "model/values/hosts.hpp"
 
 namespace gpuvet::fleet::test {
 
@@ -43,8 +43,8 @@ inline std::string findings_of(const Report& report) {
   std::vector<std::string> lines;
   lines.reserve(report.findings.size());
   for (const Finding& each : report.findings)
-    lines.push_back(
-        fmt::format("{} {} {}", name_of(each.severity), each.code, compact_hosts(each.hosts)));
+    lines.push_back(fmt::format("{} {} {}", name_of(each.severity), name_of(each.code),
+                                compact_hosts(each.hosts)));
   return fmt::format("{}", fmt::join(lines, "; "));
 }
 

@@ -30,7 +30,8 @@ TEST(FleetOutliers, NoiseAmongAThousandNodesNamesNone) {
 TEST(FleetOutliers, TwoNodesAreTooFewAndTheReportSaysSo) {
   const Report report = assess({.nodes = nodes("a") + nodes("b", 30)}, false);
   EXPECT_EQ(findings_of(report), "");
-  EXPECT_THAT(report.untested, testing::Contains(testing::HasSubstr("fewer than 3")));
+  EXPECT_THAT(report.untested, testing::Contains(testing::Field(
+                                   &Untested::phrase, testing::HasSubstr("fewer than 3"))));
 }
 
 TEST(FleetOutliers, ABusyOrUnsteadyGpuIsNotBlamed) {

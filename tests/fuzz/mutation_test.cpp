@@ -4,7 +4,7 @@
 
 #include "fuzz/targets.hpp"
 #include "import/fixtures.hpp"
-#include "model/usage_error.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet::fuzz {
 namespace {

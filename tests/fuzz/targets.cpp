@@ -3,22 +3,22 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "fleet/roll_call.hpp"
-#include "import/clean_up.hpp"
-#include "import/documents.hpp"
-#include "import/figures.hpp"
+#include "fleet/node_selection.hpp"
 #include "import/merge.hpp"
-#include "import/words.hpp"
+#include "import/text/clean_up.hpp"
+#include "import/text/documents.hpp"
+#include "import/text/words.hpp"
+#include "import/typed_figures.hpp"
 #include "judge/errors.hpp"
 #include "judge/judge.hpp"
 #include "model/json.hpp"
 #include "model/redaction.hpp"
-#include "model/usage_error.hpp"
-#include "render/csv.hpp"
-#include "render/html.hpp"
-#include "render/markdown.hpp"
-#include "render/prometheus.hpp"
-#include "render/text.hpp"
+#include "model/values/usage_error.hpp"
+#include "render/formats/csv.hpp"
+#include "render/formats/html.hpp"
+#include "render/formats/markdown.hpp"
+#include "render/formats/prometheus.hpp"
+#include "render/formats/text.hpp"
 
 namespace gpuvet::fuzz {
 namespace {
@@ -63,10 +63,9 @@ void nvbandwidth_json(std::string_view lines, Pieces& pieces) {
 
 void error_log(std::string_view bytes) {
   Pieces pieces;
-  importer::read_error_log(importer::plain_lines(importer::decoded(bytes)),
-                           judge::is_known_error_line, pieces);
+  importer::read_error_log(importer::plain_lines(importer::decoded(bytes)), pieces);
   const Report report = judge::assess(importer::merge(std::move(pieces.all())));
-  ensure(report.seen.failures.empty() || !report.findings.empty(), "a known error has a finding");
+  ensure(report.seen.log_events.empty() || !report.findings.empty(), "a known error has a finding");
 }
 
 void check_report(const Report& report) {
@@ -92,9 +91,10 @@ void check_every_format(Report report) {
 void many_nodes(std::string_view bytes) {
   const Report report = report_from_json(bytes);
   check_every_format(report);
-  fleet::Survey survey = fleet::call_roll(fleet::take_apart({"a.json", 1, report}), {{"n1"}});
-  survey.baseline = report.nodes;
-  const Report whole = fleet::assess(std::move(survey), false);
+  fleet::FleetEvidence evidence =
+      fleet::select_nodes(fleet::split_by_node({"a.json", 1, report}), {{"n1"}});
+  evidence.baseline = report.nodes;
+  const Report whole = fleet::assess(std::move(evidence), false);
   ensure(
       whole.verdict == Verdict::fail || report.fleet.lost_nodes.empty() || !whole.findings.empty(),
       "a lost node is not forgotten");
@@ -111,8 +111,7 @@ void typed_figures(std::string_view bytes) {
 }
 
 void everything(std::string_view bytes) {
-  check_report(judge::assess(
-      importer::read({{"input", std::string(bytes)}}, judge::is_known_error_line).evidence));
+  check_report(judge::assess(importer::read({{"input", std::string(bytes)}}).evidence));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "import/import.hpp"
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::import_tests {
 
@@ -34,16 +34,11 @@ inline std::string replaced(std::string text, std::string_view old, std::string_
   return text;
 }
 
-/// The readers are tested apart from the judge's list of errors.
 inline Evidence evidence_of(const std::vector<std::string>& files) {
   std::vector<importer::Source> sources;
   sources.reserve(files.size());
   for (const std::string& bytes : files) sources.push_back({"input", bytes});
-  return importer::read(sources,
-                        [](std::string_view line) {
-                          return contains(line, "Xid") || contains(line, "CUDA error");
-                        })
-      .evidence;
+  return importer::read(sources).evidence;
 }
 
 }  // namespace gpuvet::import_tests

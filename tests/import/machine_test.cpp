@@ -4,7 +4,7 @@
 #include "import/outline.hpp"
 #include "model/json.hpp"
 #include "model/topology.hpp"
-#include "model/usage_error.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet::import_tests {
 namespace {
@@ -69,10 +69,10 @@ TEST(SmiNvlink, CountsLinksThatAreDownAndIgnoresOtherListings) {
 }
 
 TEST(ErrorLog, KeepsEachErrorOnceWithoutItsTime) {
-  const auto failures = evidence_of({fixture("errors.log")}).seen.failures;
-  ASSERT_EQ(failures.size(), 2U);
-  EXPECT_THAT(failures[0].message, testing::StartsWith("NVRM: Xid (PCI:0000:1b:00): 79"));
-  EXPECT_EQ(evidence_of({"CUDA error 700\nCUDA error 719\n"}).seen.failures.size(), 2U);
+  const auto events = evidence_of({fixture("errors.log")}).seen.log_events;
+  ASSERT_EQ(events.size(), 2U);
+  EXPECT_THAT(events[0].line, testing::StartsWith("NVRM: Xid (PCI:0000:1b:00): 79"));
+  EXPECT_EQ(evidence_of({"CUDA error 700\nCUDA error 719\n"}).seen.log_events.size(), 2U);
 }
 
 TEST(Merge, MatchesByAddressOrBusWhateverTheOrderOfFiles) {
@@ -120,12 +120,12 @@ TEST(SavedReport, OpensWholeAloneAndStaysSimulatedInCompany) {
   report.simulated = true;
   report.summary = "two  spaces, &gt; and CUDA error 700";
   const std::string json = report_to_json(report);
-  const auto any_line = [](std::string_view) { return true; };
-  EXPECT_EQ(report_to_json(importer::read({{"report", json}}, any_line).saved.value()), json);
+
+  EXPECT_EQ(report_to_json(importer::read({{"report", json}}).saved.value()), json);
   const Evidence merged = evidence_of({fixture("smi-q.txt") + json});
   EXPECT_EQ(merged.machine.gpu(0).uuid, "GPU-00000002");
   EXPECT_NE(merged.machine.simulation, "");
-  EXPECT_TRUE(merged.seen.failures.empty());
+  EXPECT_TRUE(merged.seen.failures.empty() && merged.seen.log_events.empty());
 }
 
 }  // namespace

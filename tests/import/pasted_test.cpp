@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 
-#include "import/figures.hpp"
 #include "import/fixtures.hpp"
 #include "import/outline.hpp"
+#include "import/typed_figures.hpp"
 #include "model/json.hpp"
 #include "model/topology.hpp"
-#include "model/usage_error.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet::import_tests {
 namespace {

@@ -5,11 +5,12 @@
 #include <fstream>
 
 #include "evidence.hpp"
-#include "judge/codes.hpp"
+#include "logs/reader.hpp"
 #include "model/json.hpp"
 #include "model/json/fields.hpp"
 #include "model/json/tree.hpp"
-#include "model/text.hpp"
+#include "model/tables/codes.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::judge::test {
 namespace {
@@ -57,7 +58,7 @@ Evidence evidence_of_case(const Json& report) {
     }
   }
   for (const Json& line : report.value("log", Json::array())) {
-    evidence.seen.failures.push_back({.kind = FailureKind::log, .message = line});
+    evidence.seen.log_events.push_back(logs::event_in(line.get<std::string>()));
   }
   return evidence;
 }
@@ -97,7 +98,7 @@ TEST(JudgeCases, EachGetsItsVerdictAndTheAccuracyPageHasTheCounts) {
     EXPECT_FALSE(label == "sound" && report.verdict == Verdict::fail);
     EXPECT_FALSE(label == "sick" && report.verdict == Verdict::pass);
     const auto wanted = [&](const Finding& finding) {
-      return finding.code == each.value("finding", "");
+      return name_of(finding.code) == each.value("finding", "");
     };
     EXPECT_TRUE(!each.contains("finding") ||
                 std::any_of(report.findings.begin(), report.findings.end(), wanted));

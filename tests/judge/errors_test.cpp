@@ -1,17 +1,26 @@
 #include "judge/errors.hpp"
 
 #include "evidence.hpp"
-#include "judge/errors/known.hpp"
+#include "logs/known_errors.hpp"
 
 namespace gpuvet::judge::test {
 namespace {
 
 using Texts = std::vector<std::pair<std::string, std::string>>;
 
-std::string code_for(std::string_view text) { return explain_error(text).value_or(Finding{}).code; }
+std::string code_for(std::string_view text) {
+  const auto finding = explain_error(text);
+  return finding ? std::string(name_of(finding->code)) : "";
+}
+
+bool is_known_error_line(std::string_view line) {
+  logs::Reader reader;
+  reader.read(line);
+  return !reader.events().empty();
+}
 
 TEST(JudgeErrors, EverySpellingLeadsToItsOwnEntry) {
-  for (const auto table : {cuda_errors(), library_messages()}) {
+  for (const auto table : {logs::cuda_errors(), logs::library_messages()}) {
     for (const KnownError& known : table) {
       for (std::string_view text : split(known.spellings, '|')) {
         if (text.starts_with('?')) text.remove_prefix(1);
@@ -68,13 +77,26 @@ TEST(JudgeErrors, LeavesOrdinaryLinesAlone) {
   }
 }
 
+TEST(LogReader, CountsAnErrorThatRecursAndKeepsItsFirstAndLastTimes) {
+  logs::Reader reader;
+  reader.read("NVRM: Xid (PCI:0000:3b:00): 79, pid=1, GPU has fallen off the bus.", "[1.5]");
+  reader.read("NVRM: Xid (PCI:0000:5d:00): 79, pid=1, GPU has fallen off the bus.", "[2.5]");
+  reader.read("NVRM: Xid (PCI:0000:3b:00): 79, pid=2, GPU has fallen off the bus.", "[3.5]");
+  ASSERT_EQ(reader.events().size(), 2U);
+  const LogEvent& event = reader.events().front();
+  EXPECT_EQ(std::tie(event.source, event.number, event.code, event.severity),
+            std::tuple(LogSource::xid, 79, Code::gpu_lost, Severity::fail));
+  EXPECT_EQ(std::tie(event.address, event.count, event.first, event.last),
+            std::tuple("0000:3b:00", 2U, "[1.5]", "[3.5]"));
+}
+
 TEST(JudgeErrors, GathersALogsLinesByCauseAndGpu) {
   Evidence log = imported("A100", 2);
   gpu_of(log, 1).address = "0000:3b:00.0";
   for (const char* line :
        {"NVRM: Xid (PCI:0000:3B:00): 94, Contained", "NVRM: Xid (PCI:0000:3b:00): 48, DBE",
         "nvswitch: SXid (PCI:0000:c3:00.0): 12028, Non-fatal, Link 3"}) {
-    log.seen.failures.push_back({.kind = FailureKind::log, .message = line});
+    log.seen.log_events.push_back(logs::event_in(line));
   }
   EXPECT_THAT(alarms(assess(log)), testing::ElementsAre("fail memory-ecc 1", "warn nvlink-errors"));
 }

@@ -170,7 +170,7 @@ std::vector<std::string> alarms(const Report& report) {
   std::vector<std::string> lines;
   for (const Finding& finding : report.findings) {
     if (finding.severity == Severity::info) continue;
-    std::string line = fmt::format("{} {}", name_of(finding.severity), finding.code);
+    std::string line = fmt::format("{} {}", name_of(finding.severity), name_of(finding.code));
     const char* separator = " ";
     for (const int gpu : finding.gpus) line += std::exchange(separator, ",") + std::to_string(gpu);
     lines.push_back(line);

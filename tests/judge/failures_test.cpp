@@ -83,7 +83,7 @@ TEST(JudgeFailures, NeverBlamesHardwareForGpuvetsOwnLimits) {
       {"no heap",
        switched_run(1),
        [](Evidence& run) {
-         run.seen.failures.push_back({.kind = FailureKind::log,
+         run.seen.failures.push_back({.kind = FailureKind::message,
                                       .check = Check::pes,
                                       .pes = {1},
                                       .message = "nvshmem_malloc found no room"});
@@ -163,7 +163,7 @@ TEST(JudgeFailures, GivesOneFindingForEachCause) {
        switched_run(),
        [](Evidence& run) {
          run.seen.failures.push_back(
-             {.kind = FailureKind::log, .check = Check::pes, .message = "no unique ID"});
+             {.kind = FailureKind::message, .check = Check::pes, .message = "no unique ID"});
        },
        Verdict::fail,
        {"fail pe-failed"}},

@@ -109,11 +109,11 @@ TEST(JudgeWires, OneProofServesThePairsOtherFigures) {
 TEST(JudgeReport, ListsWhatTheEvidenceCannotShow) {
   using testing::Contains;
   const Report typed = assess(imported("H100", 2, {figure(Metric::peer, {0, 1}, 370)}));
-  EXPECT_THAT(typed.untested, Contains("whether data arrives intact"));
+  EXPECT_THAT(typed.untested, Contains(Area::data));
   EXPECT_THAT(typed.seen.notes, Contains(testing::HasSubstr("taken for H100 SXM 80GB")));
   const Report run = assess(switched_run(2));
-  EXPECT_THAT(run.untested, Contains("the network"));
-  EXPECT_THAT(run.untested, testing::Not(Contains("copies between GPUs")));
+  EXPECT_THAT(run.untested, Contains(Area::network));
+  EXPECT_THAT(run.untested, testing::Not(Contains(Area::peer_copies)));
 }
 
 TEST(JudgeReport, NamesOneBadGpuOfSeventyTwo) {

@@ -100,7 +100,7 @@ TEST_P(OneGpu, AKilledWorkerIsReplacedAndBlamesNoHardware) {
 
 TEST_P(OneGpu, AMistakeOfGpuvetsOwnBlamesNoHardware) {
   const Report report = check("throws", "--only vecadd");
-  EXPECT_EQ(report.findings.at(0).code, "internal-error");
+  EXPECT_EQ(name_of(report.findings.at(0).code), "internal-error");
   EXPECT_EQ(report.verdict, Verdict::incomplete);
 }
 
@@ -129,7 +129,7 @@ TEST_P(OneGpu, AKernelThatDoesNotEndIsAHang) {
 
 TEST_P(OneGpu, KernelsBuiltForAnotherGpuAreNoHardwareFault) {
   const Report report = check("no-image", "");
-  EXPECT_EQ(report.findings.at(0).code, "no-kernel-image");
+  EXPECT_EQ(name_of(report.findings.at(0).code), "no-kernel-image");
   EXPECT_EQ(report.verdict, Verdict::incomplete);
 }
 

@@ -4,7 +4,7 @@
 
 #include "live/reports.hpp"
 #include "model/topology.hpp"
-#include "model/usage_error.hpp"
+#include "model/values/usage_error.hpp"
 #include "sim/simulator.hpp"
 
 namespace gpuvet::test {
@@ -153,7 +153,7 @@ std::string misjudged(const std::string& machine, const std::vector<Placed>& fau
   std::map<std::string, std::set<int>> named;
   for (const Finding& finding : report.findings) {
     if (finding.severity == Severity::info) continue;
-    named[finding.code].insert(finding.gpus.begin(), finding.gpus.end());
+    named[std::string(name_of(finding.code))].insert(finding.gpus.begin(), finding.gpus.end());
   }
   std::map<std::string, std::set<int>> unexplained = named;
   bool right = report.verdict != Verdict::pass;

@@ -31,7 +31,7 @@ TEST(GpuHidden, GivesAFindingWithAFix) {
   const Report report = run.report();
   EXPECT_EQ(run.status, 1);
   EXPECT_FALSE(report.simulated);
-  EXPECT_THAT(report.findings.at(0).code, testing::AnyOf("no-gpu", "no-driver"));
+  EXPECT_THAT(name_of(report.findings.at(0).code), testing::AnyOf("no-gpu", "no-driver"));
   EXPECT_NE(report.findings.at(0).fix, "");
 }
 

@@ -21,7 +21,7 @@ inline std::vector<std::string> alarms(const Report& report) {
   std::vector<std::string> lines;
   for (const Finding& finding : report.findings) {
     if (finding.severity == Severity::info) continue;
-    lines.push_back(fmt::format("{} {} {}", name_of(finding.severity), finding.code,
+    lines.push_back(fmt::format("{} {} {}", name_of(finding.severity), name_of(finding.code),
                                 fmt::join(finding.gpus, ",")));
   }
   std::sort(lines.begin(), lines.end());

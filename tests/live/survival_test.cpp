@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "live/reports.hpp"
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::test {
 namespace {

@@ -1,11 +1,11 @@
-#include "model/hosts.hpp"
+#include "model/values/hosts.hpp"
 
 #include <gmock/gmock.h>
 
 #include <random>
 #include <set>
 
-#include "model/usage_error.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet {
 namespace {

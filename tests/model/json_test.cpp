@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "model/usage_error.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet {
 namespace {
@@ -32,7 +32,7 @@ TEST(ReportJson, ReadsTheDocumentedForm) {
   EXPECT_EQ(report.machine.gpu(0).name, "NVIDIA H100 80GB HBM3");
   EXPECT_EQ(report.seen.measurements.at(0).bytes, mib(128));
   EXPECT_EQ(report.seen.measurements.at(0).expected, 55.4);
-  EXPECT_EQ(report.findings.at(0).code, "host-link-slow");
+  EXPECT_EQ(name_of(report.findings.at(0).code), "host-link-slow");
   EXPECT_EQ(report.seen.skipped.at(0).check, Check::peer);
 
   const std::string saved = report_to_json(report);

@@ -1,8 +1,8 @@
-#include "model/units.hpp"
+#include "model/values/units.hpp"
 
 #include <gmock/gmock.h>
 
-#include "model/usage_error.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet {
 namespace {

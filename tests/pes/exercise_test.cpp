@@ -1,16 +1,16 @@
 #include <set>
 
 #include "discover/discover.hpp"
-#include "pes/grouping.hpp"
+#include "pes/jobs.hpp"
 #include "pes/meddling.hpp"
-#include "pes/simulated_team.hpp"
+#include "sim/pes.hpp"
 #include "sim/simulator.hpp"
 
 namespace gpuvet::test {
 namespace {
 
+using pes::Call;
 using pes::Form;
-using pes::Order;
 using pes::Origin;
 using pes::Script;
 using pes::Verb;
@@ -30,16 +30,16 @@ class SimulatedPes {
   }
 
   Observations run(const Meddler& meddle = nullptr) {
-    const pes::Recruiter honest = pes::simulated_teams(platform_, faults);
+    const pes::TeamFactory honest = sim::pe_teams(platform_, faults);
     return pes::check(*platform_.host, meddle ? meddled(honest, meddle) : honest, machine, request,
                       request.devices, {});
   }
 
   /// `change` hears every order, with its PE's number.
-  Observations run_changing(const std::function<void(int, Order&)>& change) {
+  Observations run_changing(const std::function<void(int, Call&)>& change) {
     return run([&](pes::Team& team, Scripts scripts) {
       for (std::size_t pe = 0; pe < scripts.size(); ++pe) {
-        for (Order& order : scripts[pe]) change(static_cast<int>(pe), order);
+        for (Call& call : scripts[pe]) change(static_cast<int>(pe), call);
       }
       return team.run(scripts);
     });
@@ -49,7 +49,7 @@ class SimulatedPes {
 
   Machine machine;
   Request request;
-  pes::Faults faults;
+  sim::PeFaults faults;
 
  private:
   driver::Platform platform_;
@@ -73,10 +73,10 @@ TEST(PeExercise, PassesOnEveryHealthyMachineAndReleasesAll) {
 
 TEST(PeExercise, TriesEveryFormBetweenEveryOrderedPair) {
   std::set<std::tuple<int, int, Origin, Way, Form, bool>> tried;
-  SimulatedPes().run_changing([&](int pe, const Order& order) {
-    if (order.verb != Verb::transfer || order.form == Form::flagged || pe == order.peer) return;
-    const bool odd_offset = order.at.start.count % pes::word_size.count != 0;
-    tried.emplace(pe, order.peer, order.origin, order.way, order.form, odd_offset);
+  SimulatedPes().run_changing([&](int pe, const Call& call) {
+    if (call.verb != Verb::transfer || call.form == Form::flagged || pe == call.peer) return;
+    const bool odd_offset = call.at.start.count % pes::word_size.count != 0;
+    tried.emplace(pe, call.peer, call.origin, call.way, call.form, odd_offset);
   });
   // One int; and blocking and non-blocking bytes, each at an aligned and an odd offset.
   EXPECT_EQ(tried.size(), 4 * 3 * every<Origin>().size() * every<Way>().size() * 5);
@@ -88,12 +88,12 @@ TEST(PeExercise, BlamesThePairOfATransferThatIsLostOrMisdirected) {
     const bool lose = chosen % 2 == 0;
     int number = 0;
     std::vector<int> pair;
-    const Observations seen = SimulatedPes("hgx-h100", 3).run_changing([&](int pe, Order& order) {
-      const bool moves = order.verb == Verb::transfer || order.verb == Verb::timed;
-      if (!moves || pe == order.peer || number++ != chosen) return;
-      pair = order.way == Way::put ? std::vector{pe, order.peer} : std::vector{order.peer, pe};
-      if (lose) order.verb = harmless;
-      order.peer = 3 - pe - order.peer;
+    const Observations seen = SimulatedPes("hgx-h100", 3).run_changing([&](int pe, Call& call) {
+      const bool moves = call.verb == Verb::transfer || call.verb == Verb::timed;
+      if (!moves || pe == call.peer || number++ != chosen) return;
+      pair = call.way == Way::put ? std::vector{pe, call.peer} : std::vector{call.peer, pe};
+      if (lose) call.verb = harmless;
+      call.peer = 3 - pe - call.peer;
     });
     if (pair.empty()) break;
     EXPECT_THAT(seen.defects, testing::Contains(testing::Field(&Defect::pes, pair))) << chosen;
@@ -117,9 +117,9 @@ TEST(PeExercise, FindsOneWrongByteInTheDataOrItsGuard) {
 
 TEST(PeExercise, FindsDataLeftFromAnEarlierRound) {
   int fills = 0;
-  const Observations seen = SimulatedPes().run_changing([&](int pe, Order& order) {
-    const bool source = order.verb == Verb::fill && order.at.start == Bytes{};
-    if (pe == 2 && source && ++fills == 2) order.verb = harmless;
+  const Observations seen = SimulatedPes().run_changing([&](int pe, Call& call) {
+    const bool source = call.verb == Verb::fill && call.at.start == Bytes{};
+    if (pe == 2 && source && ++fills == 2) call.verb = harmless;
   });
   EXPECT_EQ(seen.defects.size(), 3U);
   for (const Defect& defect : seen.defects) EXPECT_EQ(defect.pes.front(), 2);
@@ -129,8 +129,8 @@ TEST(PeExercise, FindsAQuietABarrierOrAFenceThatDoesNothing) {
   const auto step_found = [](std::optional<Verb> broken) -> std::string {
     SimulatedPes pes;
     pes.faults.fence_ignored = !broken;
-    const Observations seen = pes.run_changing([&](int, Order& order) {
-      if (order.verb == broken) order.verb = harmless;
+    const Observations seen = pes.run_changing([&](int, Call& call) {
+      if (call.verb == broken) call.verb = harmless;
     });
     return seen.defects.empty() ? "nothing" : seen.defects.front().step;
   };
@@ -172,8 +172,8 @@ TEST(PeExercise, TimesSmallerBlocksWhenMemoryIsShort) {
 }
 
 TEST(PeExercise, NamesAHeapThatCannotBeHad) {
-  const Observations seen = SimulatedPes().run_changing([](int pe, Order& order) {
-    if (pe == 2 && order.verb == Verb::allocate) order.at.size = gib(1024);
+  const Observations seen = SimulatedPes().run_changing([](int pe, Call& call) {
+    if (pe == 2 && call.verb == Verb::allocate) call.at.size = gib(1024);
   });
   ASSERT_EQ(seen.failures.size(), 1U);
   EXPECT_THAT(seen.failures[0].pes, ElementsAre(2));
@@ -201,9 +201,9 @@ TEST(PeRosters, HoldGpusThatReachEachOtherInEqualShares) {
   const auto gpus_of = [](const std::string& name, std::optional<int> count) {
     const SimulatedPes pes(name);
     std::string text;
-    for (const auto& roster : pes::form_rosters(pes.machine, pes.request.devices, count)) {
+    for (const auto& job : pes::form_jobs(pes.machine, pes.request.devices, count)) {
       text += text.empty() ? "" : " ";
-      for (const Gpu& gpu : roster.gpus) text += std::to_string(gpu.index);
+      for (const Gpu& gpu : job.gpus) text += std::to_string(gpu.index);
     }
     return text;
   };

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "live/reports.hpp"
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 #include "pes/meddling.hpp"
-#include "pes/process_team.hpp"
+#include "pes/nvshmem/processes.hpp"
 
 namespace gpuvet::test {
 namespace {
@@ -129,7 +129,8 @@ TEST_F(GpuPes, AreGoneBeforeGpuvetEndsWhenTheirWorkerIsKilled) {
   const pid_t worker = parent_of(processes[0]);
   ASSERT_EQ(parent_of(worker), run.pid());
   kill(worker, SIGKILL);
-  for (const Finding& finding : run.wait().report().findings) EXPECT_NE(finding.code, "pe-failed");
+  for (const Finding& finding : run.wait().report().findings)
+    EXPECT_NE(name_of(finding.code), "pe-failed");
   EXPECT_EQ(kill(processes[0], 0), -1);
 }
 

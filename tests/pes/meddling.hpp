@@ -14,7 +14,7 @@ namespace gpuvet::test {
 /// Runs one turn on the team, in whatever way it likes.
 using Meddler = std::function<std::vector<pes::Answers>(pes::Team&, std::vector<pes::Script>)>;
 
-inline pes::Recruiter meddled(const pes::Recruiter& recruit, const Meddler& meddle) {
+inline pes::TeamFactory meddled(const pes::TeamFactory& make_team, const Meddler& meddle) {
   struct Meddled final : pes::Team {
     std::vector<pes::Answers> run(const std::vector<pes::Script>& scripts) override {
       return meddle(*team, scripts);
@@ -22,9 +22,9 @@ inline pes::Recruiter meddled(const pes::Recruiter& recruit, const Meddler& medd
     std::unique_ptr<pes::Team> team;
     Meddler meddle;
   };
-  return [=](const pes::Roster& roster) {
+  return [=](const pes::Job& job) {
     auto outer = std::make_unique<Meddled>();
-    outer->team = recruit(roster);
+    outer->team = make_team(job);
     outer->meddle = meddle;
     return outer;
   };
@@ -34,11 +34,11 @@ inline pes::Recruiter meddled(const pes::Recruiter& recruit, const Meddler& medd
 /// of the guard just before it.
 inline Meddler plant_wrong_byte(std::size_t sender, std::size_t victim, bool in_guard) {
   return [=, planted = false](pes::Team& team, const std::vector<pes::Script>& scripts) mutable {
-    for (const pes::Order& order : scripts[victim]) {
-      const bool checks_put = order.verb == pes::Verb::expect && order.way == pes::Way::put;
-      if (planted || !checks_put || order.peer != static_cast<int>(sender)) continue;
+    for (const pes::Call& call : scripts[victim]) {
+      const bool checks_put = call.verb == pes::Verb::expect && call.way == pes::Way::put;
+      if (planted || !checks_put || call.peer != static_cast<int>(sender)) continue;
       std::vector<pes::Script> extra(scripts.size());
-      const pes::Span word{order.at.start - (in_guard ? pes::word_size : Bytes{})};
+      const pes::Span word{call.at.start - (in_guard ? pes::word_size : Bytes{})};
       extra[victim] = {{.verb = pes::Verb::peek, .at = word}};
       const int right = team.run(extra)[victim][0].value;
       extra[victim] = {{.verb = pes::Verb::poke, .value = right ^ 0xFF00, .at = word}};

@@ -4,11 +4,11 @@
 #include <csignal>
 #include <fstream>
 
-#include "pes/channel.hpp"
 #include "pes/meddling.hpp"
 #include "pes/mishaps.hpp"
-#include "pes/process_team.hpp"
-#include "pes/segments.hpp"
+#include "pes/nvshmem/processes.hpp"
+#include "pes/nvshmem/segments.hpp"
+#include "process/channel.hpp"
 
 namespace gpuvet::test {
 namespace {
@@ -20,7 +20,7 @@ using testing::HasSubstr;
 std::unique_ptr<pes::Team> stand_ins(Seconds patience) {
   const std::string program =
       std::filesystem::path(pes::installed_program()).replace_filename("gpuvet-stand-in-pe");
-  return pes::start_processes({program, pes::current_environment()},
+  return pes::start_processes({program, process::current_environment()},
                               {.gpus = std::vector<Gpu>(3), .patience = patience});
 }
 
@@ -34,7 +34,7 @@ std::vector<pes::Script> mishaps(const std::vector<Mishap>& each) {
 
 std::vector<pid_t> processes_of(pes::Team& team) {
   std::vector<pid_t> processes;
-  // An order to open has the longest deadline.
+  // A call to open has the longest deadline.
   for (const pes::Answers& said : team.run(std::vector<pes::Script>(3, {{pes::Verb::open}}))) {
     processes.push_back(said.at(0).value);
   }
@@ -61,7 +61,7 @@ Failure failure_after(const std::vector<Mishap>& each, Seconds patience = Second
 }
 
 TEST(PeProcesses, AllHearTheIdThatPe0MakesOnceItKnowsTheHeap) {
-  const pes::Order init{.verb = pes::Verb::init, .at = {{}, mib(3)}};
+  const pes::Call init{.verb = pes::Verb::init, .at = {{}, mib(3)}};
   // More than a socket holds, in both directions.
   const auto said = stand_ins(Seconds{10})->run({3, pes::Script(20'000, init)});
   for (const pes::Answers& answers : said) EXPECT_EQ(answers.at(19'999).bytes, mib(3));
@@ -128,18 +128,19 @@ TEST(PeProcesses, DieWithTheirParentEvenWhileStuck) {
 }
 
 TEST(PeEnvironment, StaysOnLoopbackWhateverTheUserSet) {
-  const pes::Environment given = pes::pe_environment({{"NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME", "ib0"},
-                                                      {"NVSHMEM_BOOTSTRAP_UID_SESSION_ID", "a:1"},
-                                                      {"NVSHMEM_REMOTE_TRANSPORT", "ucx"},
-                                                      {"NVSHMEM_SYMMETRIC_SIZE", "900G"},
-                                                      {"NVSHMEM_DEBUG", "INFO"}});
+  const process::Environment given =
+      pes::pe_environment({{"NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME", "ib0"},
+                           {"NVSHMEM_BOOTSTRAP_UID_SESSION_ID", "a:1"},
+                           {"NVSHMEM_REMOTE_TRANSPORT", "ucx"},
+                           {"NVSHMEM_SYMMETRIC_SIZE", "900G"},
+                           {"NVSHMEM_DEBUG", "INFO"}});
   EXPECT_EQ(given.at("NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME"), "=lo");
   EXPECT_EQ(given.at("NVSHMEM_REMOTE_TRANSPORT"), "none");
   EXPECT_EQ(given.at("NVSHMEM_DEBUG"), "INFO");
   EXPECT_FALSE(given.contains("NVSHMEM_BOOTSTRAP_UID_SESSION_ID"));
   EXPECT_FALSE(given.contains("NVSHMEM_SYMMETRIC_SIZE"));
-  const pes::Environment own_heap{{"NVSHMEM_DISABLE_CUDA_VMM", "0"},
-                                  {"NVSHMEM_SYMMETRIC_SIZE", "1M"}};
+  const process::Environment own_heap{{"NVSHMEM_DISABLE_CUDA_VMM", "0"},
+                                      {"NVSHMEM_SYMMETRIC_SIZE", "1M"}};
   EXPECT_THAT(pes::pe_environment(own_heap), testing::IsSupersetOf(own_heap));
 }
 
@@ -157,7 +158,7 @@ TEST(PeSegments, AreSharedWithinATeamAndNotBetweenTeams) {
   pes::Segments mate(pool.table());
   pes::Segments stranger(other_pool.table());
   const auto opened = [](pes::Segments& segments, const char* name, int flags) {
-    return pes::own_descriptor(segments.open(name, O_RDWR | flags).value_or(-1), name);
+    return process::own_descriptor(segments.open(name, O_RDWR | flags).value_or(-1), name);
   };
   ASSERT_EQ(pwrite(opened(maker, "mps_shm_0", O_CREAT | O_EXCL).get(), "x", 1, 0), 1);
   EXPECT_TRUE(stranger.unlink("mps_shm_0"));
@@ -199,9 +200,9 @@ class PeInstallation : public testing::Test {
 
   /// The version found, or why none was.
   std::string found(const std::string& program = "gpuvet-pe") const {
-    const pes::Environment environment{{"NVSHMEM_HOME", path("home")},
-                                       {"LD_LIBRARY_PATH", path("loader")},
-                                       {"VIRTUAL_ENV", path("env")}};
+    const process::Environment environment{{"NVSHMEM_HOME", path("home")},
+                                           {"LD_LIBRARY_PATH", path("loader")},
+                                           {"VIRTUAL_ENV", path("env")}};
     try {
       return pes::find_installation(path(program), environment, path("built")).version;
     } catch (const pes::Unavailable& reason) {

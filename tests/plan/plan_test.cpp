@@ -176,7 +176,8 @@ TEST(Plan, MeasuresNothingWhileTheDriverWipesTheSweptMemory) {
 TEST(Plan, FindsWhichLaneSpoiltTheWorkerForAll) {
   const Machine machine = machine_of(4, true);
   const auto answer = [](const Step& step, bool alone) {
-    const bool fails = step.task == Task::lengths && (!alone || step.gpus.front() == 2);
+    const bool fails = step.task == Task::prove && step.check == Check::vecadd &&
+                       (!alone || step.gpus.front() == 2);
     return fails ? failing(step, FailureKind::error, 700) : Observations{};
   };
   const Played played = play(machine, request_for(machine, Check::vecadd), answer);
@@ -190,7 +191,9 @@ TEST(Plan, FindsWhichLaneSpoiltTheWorkerForAll) {
 TEST(Plan, StillReportsAFailureThatNoLaneShowsAlone) {
   const Machine machine = machine_of(2, true);
   const auto answer = [](const Step& step, bool alone) {
-    return step.task == Task::lengths && !alone ? failing(step, FailureKind::hang) : Observations{};
+    return step.task == Task::prove && step.check == Check::vecadd && !alone
+               ? failing(step, FailureKind::hang)
+               : Observations{};
   };
   const Played played = play(machine, request_for(machine, Check::vecadd), answer);
   ASSERT_EQ(played.seen.failures.size(), 1U);

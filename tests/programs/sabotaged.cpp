@@ -9,8 +9,8 @@
 #include <map>
 #include <mutex>
 
+#include "checks/kernels.hpp"
 #include "cli/program.hpp"
-#include "kernels/arguments.hpp"
 
 namespace gpuvet::test {
 namespace {
@@ -85,7 +85,7 @@ class Saboteur {
       gate.ticket = ~0U;
       gate.timeout_ns = 3'000'000'000;
     }
-    if (kernel == kernels::RollCallArgs::kernel && kind_ == "lost-block" && blocks > 1) --blocks;
+    if (kernel == kernels::ThreadIdsArgs::kernel && kind_ == "lost-block" && blocks > 1) --blocks;
     if (kernel == kernels::VisitArgs::kernel && kind_ == "idle-sms") blocks = 1;
     return true;
   }

@@ -1,11 +1,11 @@
-// gpuvet-pe with neither NVSHMEM nor a GPU, for the tests of how PEs' processes are handled. An
-// order's `value` is the Mishap that befalls it; otherwise it answers with its process ID.
+// gpuvet-pe with neither NVSHMEM nor a GPU, for the tests of how PEs' processes are handled. A
+// call's `value` is the Mishap that befalls it; otherwise it answers with its process ID.
 
 #include <csignal>
 #include <cstdio>
 #include <thread>
 
-#include "pes/channel.hpp"
+#include "pes/messages.hpp"
 #include "pes/mishaps.hpp"
 #include "pes/team.hpp"
 
@@ -30,15 +30,15 @@ void suffer(Mishap mishap) {
 int main(int argc, char** argv) {
   using namespace gpuvet;
   using namespace gpuvet::pes;
-  if (argc != 7) return 2;
+  if (argc != 6) return 2;
   const std::string pe = argv[1];
   std::string id;
-  serve(std::stoi(argv[4]),
-        {[&](Bytes heap) { return pe == "0" ? std::to_string(heap.count) : ""; },
-         [&](const std::string& given) { id = given; },
-         [&](const Script& script) {
-           for (const Order& order : script) suffer(static_cast<Mishap>(order.value));
-           const Bytes heard{id.empty() ? 0 : std::stoull(id)};
-           return Answers(script.size(), {.value = getpid(), .bytes = heard});
-         }});
+  process::serve(
+      service_of({[&](Bytes heap) { return pe == "0" ? std::to_string(heap.count) : ""; },
+                  [&](const std::string& given) { id = given; },
+                  [&](const Script& script) {
+                    for (const Call& call : script) suffer(static_cast<Mishap>(call.value));
+                    const Bytes heard{id.empty() ? 0 : std::stoull(id)};
+                    return Answers(script.size(), {.value = getpid(), .bytes = heard});
+                  }}));
 }

@@ -1,11 +1,11 @@
-#include "render/text.hpp"
+#include "render/formats/text.hpp"
 
 #include <gmock/gmock.h>
 
 #include <limits>
 #include <random>
 
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 #include "render/reports.hpp"
 
 namespace gpuvet::render_tests {
@@ -52,7 +52,7 @@ TEST(RenderCheck, MergesWhatIsAlikeAndSinglesOutWhatIsNot) {
 TEST(RenderCheck, SaysThatARatePassesOnlyForItsDegradedLink) {
   Report report = checked(2);
   expect_shows(report, {}, {"as it runs"});
-  report.findings = {{.code = "pcie-link-degraded", .severity = Severity::fail}};
+  report.findings = {{.code = Code::pcie_link_degraded, .severity = Severity::fail}};
   expect_shows(report, {"judged against its link as it runs"});
 }
 
@@ -87,7 +87,7 @@ TEST(RenderCheck, EndsWithFindingsSkipsAndTheVerdict) {
   report.verdict = Verdict::fail;
   report.summary = "GPU 3 is slow";
   report.seconds = Seconds{2.44};
-  report.findings = {{"host-link-slow",
+  report.findings = {{Code::host_link_slow,
                       Severity::fail,
                       {3},
                       "It is slow.",
@@ -97,7 +97,7 @@ TEST(RenderCheck, EndsWithFindingsSkipsAndTheVerdict) {
                       {"The slot."},
                       {}}};
   report.seen.skipped = {{Check::memory, "busy", {1}, true}, {Check::memory, "busy", {2}, true}};
-  report.untested = {"the network"};
+  report.untested = {Area::network};
   EXPECT_THAT(render::text(report), testing::EndsWith(R"(
 FAIL  GPU 3  host-link-slow
       It is slow.

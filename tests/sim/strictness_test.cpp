@@ -181,7 +181,7 @@ TEST(SimulatedDriver, AllocatesFirstFitFromTheBottom) {
 TEST(SimulatedDriver, CountsAHugeGridWithoutRunningIt) {
   Trial trial({"h100-vm"});
   const Buffer total = trial[0].zeros({sizeof(Count)});
-  trial[0].run(kernels::RollCallArgs{0, 0, total.address}, {1U << 30U}, {1024});
+  trial[0].run(kernels::ThreadIdsArgs{0, 0, total.address}, {1U << 30U}, {1024});
   EXPECT_EQ(trial[0].read<Count>(total).front(), Count{1} << 40U);
 }
 

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "contract/lab.hpp"
-#include "model/text.hpp"
-#include "model/usage_error.hpp"
+#include "model/values/text.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet::lab {
 

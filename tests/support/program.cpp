@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "model/json.hpp"
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::test {
 namespace {

@@ -28,10 +28,12 @@ def outputs(folder, *arguments):
 
 
 def closed(schema):
-    """The same schema, refusing any key that it does not describe."""
+    """The same schema, refusing any key or value that it does not describe."""
     if not isinstance(schema, dict):
         return schema
     copy = {key: closed(value) for key, value in schema.items()}
+    if "examples" in schema:
+        copy["enum"] = schema["examples"]
     return copy | {"additionalProperties": False} if "properties" in schema else copy
 
 

@@ -33,12 +33,7 @@ void find_slow_allreduce(Inquiry& inquiry) {
     if (reading.figure->metric != Metric::allreduce || !reading.slow()) continue;
     if (worst == nullptr || reading.worse_than(*worst)) worst = &reading;
   }
-  constexpr std::array causes{Code::throttled, Code::nvlink_down, Code::peer_slow,
-                              Code::peer_wrong_wire};
-  if (worst == nullptr ||
-      std::any_of(causes.begin(), causes.end(), [&](Code code) { return inquiry.found(code); })) {
-    return;
-  }
+  if (worst == nullptr || inquiry.explained(Code::allreduce_slow)) return;
   inquiry.add(
       Code::allreduce_slow,
       with_causes({.severity = Severity::warn, .evidence = state_shortfall(*worst)},

@@ -3,6 +3,7 @@
 
 #include "judge/rules.hpp"
 #include "judge/wording.hpp"
+#include "model/values/statistics.hpp"
 
 namespace gpuvet::judge {
 namespace {
@@ -20,16 +21,10 @@ std::map<int, Cycles> cycles_by_gpu(Inquiry& inquiry, Metric metric) {
   return cycles;
 }
 
-/// Of an even number, the higher of the two in the middle.
-double middle_of(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
-
 double typical_rate(std::span<Measurement* const> cycles) {
   std::vector<double> values;
   for (const Measurement* each : cycles) values.push_back(each->value);
-  return middle_of(values);
+  return middle_item(values);
 }
 
 /// Marks the cycles that fall short of `reference`, when the typical one does.
@@ -96,14 +91,11 @@ void find_slow_compute(Inquiry& inquiry) {
       if (other != gpu && kind_of(other) == kind_of(gpu)) siblings.push_back(typical_rate(theirs));
     }
     if (siblings.empty()) continue;
-    const auto severity = hold_against(cycles, middle_of(siblings));
-    if (!severity || inquiry.found(Code::throttled, gpu, *severity) ||
-        inquiry.found(Code::slows_when_warm, gpu, *severity)) {
-      continue;
-    }
+    const auto severity = hold_against(cycles, middle_item(siblings));
+    if (!severity || inquiry.explained(Code::compute_slow, gpu, *severity)) continue;
     std::string evidence =
         fmt::format("Its tensor cores reach {} TFLOP/s, against {} for {} of its kind.",
-                    gbps(typical_rate(cycles)), gbps(middle_of(siblings)),
+                    gbps(typical_rate(cycles)), gbps(middle_item(siblings)),
                     counted(siblings.size(), "other GPU"));
     const auto causes = causes_of_low_clocks(inquiry, gpu, evidence);
     inquiry.add(Code::compute_slow,

@@ -1,4 +1,4 @@
-#include "judge/errors/known.hpp"
+#include "judge/errors.hpp"
 #include "judge/rules.hpp"
 #include "judge/wording.hpp"
 

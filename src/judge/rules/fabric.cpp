@@ -1,6 +1,6 @@
-#include "judge/conclusion.hpp"
-#include "judge/errors/known.hpp"
+#include "judge/errors.hpp"
 #include "judge/rules.hpp"
+#include "judge/summary.hpp"
 #include "judge/wording.hpp"
 
 namespace gpuvet::judge {

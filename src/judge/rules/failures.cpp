@@ -1,5 +1,5 @@
 #include "judge/blame.hpp"
-#include "judge/errors/known.hpp"
+#include "judge/errors.hpp"
 #include "judge/rules.hpp"
 #include "judge/setup.hpp"
 
@@ -117,7 +117,7 @@ Diagnosis diagnose_hang(const Inquiry& inquiry, const Failure& failure) {
 Diagnosis diagnose(const Inquiry& inquiry, const Failure& failure) {
   switch (failure.kind) {
     case FailureKind::no_library:
-      return {Code::no_driver, true, {cause_of(missing_library(), Confidence::likely)}};
+      return {Code::no_driver, true, {cause_of(logs::missing_library(), Confidence::likely)}};
     case FailureKind::error:
       return diagnose_error(inquiry, failure);
     case FailureKind::hang:
@@ -154,7 +154,9 @@ std::vector<int> gpus_at_fault(const Inquiry& inquiry, const Failure& failure) {
 
 /// A step that uses both directions does not say which one failed.
 bool is_two_way(const Failure& failure) {
-  return contains(failure.step, "duplex") || contains(failure.step, "latency");
+  // A report names the step by its metric, and then by its engine.
+  const auto metric = from_name<Metric>(split(failure.step, ' ').front());
+  return metric && (is_duplex(*metric) || is_latency(*metric));
 }
 
 void file_pairs(Inquiry& inquiry, std::vector<const Failure*> failures) {
@@ -180,8 +182,7 @@ void file_pairs(Inquiry& inquiry, std::vector<const Failure*> failures) {
 void find_failures(Inquiry& inquiry) {
   std::vector<std::pair<std::vector<int>, const Failure*>> failures;
   for (const Failure& failure : inquiry.seen().failures) {
-    const bool of_a_pe = !failure.pes.empty() && failure.kind != FailureKind::internal;
-    if (failure.kind == FailureKind::log || of_a_pe) continue;
+    if (struck_a_pe(failure)) continue;
     failures.emplace_back(gpus_at_fault(inquiry, failure), &failure);
   }
   // What a GPU did alone explains what it did with others.

@@ -14,8 +14,8 @@ Severity severity_of_errors(std::uint64_t count) {
 void find_link_errors(Inquiry& inquiry) {
   for (const Profile* profile : inquiry.checked()) {
     const int gpu = profile->gpu->index;
-    if (inquiry.found(Code::gpu_lost, gpu)) continue;
-    if (const auto replays = inquiry.rise(gpu, &ErrorCounts::pcie_replays); replays > 0) {
+    if (const auto replays = inquiry.rise(gpu, &ErrorCounts::pcie_replays);
+        replays > 0 && !inquiry.explained(Code::pcie_errors, gpu)) {
       inquiry.add(
           Code::pcie_errors,
           {.severity = severity_of_errors(replays),
@@ -28,7 +28,8 @@ void find_link_errors(Inquiry& inquiry) {
     const auto crc = inquiry.rise(gpu, &ErrorCounts::nvlink_crc);
     const auto replays = inquiry.rise(gpu, &ErrorCounts::nvlink_replays);
     const auto recoveries = inquiry.rise(gpu, &ErrorCounts::nvlink_recoveries);
-    if (std::max({crc, replays, recoveries}) == 0 || inquiry.found(Code::nvlink_errors, gpu))
+    if (std::max({crc, replays, recoveries}) == 0 || inquiry.found(Code::nvlink_errors, gpu) ||
+        inquiry.explained(Code::nvlink_errors, gpu))
       continue;
     inquiry.add(
         Code::nvlink_errors,

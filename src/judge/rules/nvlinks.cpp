@@ -55,7 +55,7 @@ std::vector<Shortage> find_shortages(const Inquiry& inquiry) {
   std::vector<Shortage> shortages;
   for (const Profile* profile : inquiry.checked()) {
     const Gpu& gpu = *profile->gpu;
-    if (!gpu.nvlinks || inquiry.found(Code::gpu_lost, gpu.index)) continue;
+    if (!gpu.nvlinks || inquiry.explained(Code::nvlink_down, gpu.index)) continue;
     const int most = most_by_name[gpu.name];
     Shortage shortage{profile, active_nvlinks(gpu),
                       std::max(profile->nvlinks_meant.value_or(0), most)};
@@ -164,7 +164,7 @@ void find_odd_labels(Inquiry& inquiry) {
   std::map<Pair, int> links;
   int most = 0;
   for (const PeerFacts& facts : machine.peers) {
-    const Profile* profile = inquiry.yardstick().profile(facts.from);
+    const Profile* profile = inquiry.rate_model().profile(facts.from);
     if (facts.label.empty() || facts.from == facts.to || profile == nullptr ||
         profile->gpu->nvlinks)
       continue;
@@ -176,7 +176,7 @@ void find_odd_labels(Inquiry& inquiry) {
       std::count_if(links.begin(), links.end(), [](const auto& each) { return each.second > 0; });
   // Meshes have one to three links a pair, and bridges leave most pairs with none.
   if (most < 4 || static_cast<std::size_t>(linked) * 2 < links.size()) return;
-  const Profile& first = *inquiry.yardstick().profile(links.begin()->first.first);
+  const Profile& first = *inquiry.rate_model().profile(links.begin()->first.first);
   const auto match = expect::find_model(*first.gpu);
   const auto has_that_many = [&](const expect::Model* model) { return model->nvlinks == most; };
   const int full = first.nvlinks_meant.value_or(0);

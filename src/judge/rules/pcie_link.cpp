@@ -22,7 +22,7 @@ std::string state_loss(const Inquiry& inquiry, const Profile& profile, PcieLink 
 std::size_t better_siblings(const Inquiry& inquiry, const Profile& profile, PcieLink link) {
   std::size_t count = 0;
   for (const Gpu& gpu : inquiry.machine().gpus) {
-    const Profile& other = *inquiry.yardstick().profile(gpu.index);
+    const Profile& other = *inquiry.rate_model().profile(gpu.index);
     if (gpu.name != profile.gpu->name || other.slot != profile.slot || !other.link) continue;
     const bool wider = other.sight != LinkSight::assumed && link.lanes < other.link->lanes;
     const bool faster = other.sight == LinkSight::awake && link.generation < other.link->generation;
@@ -65,7 +65,8 @@ void find_degraded_links(Inquiry& inquiry) {
   for (const Profile* profile : inquiry.checked()) {
     if (!profile->hosted_on_pcie() || !profile->link || !profile->card) continue;
     const PcieLink link = *profile->link;
-    if (!below(link, *profile->card) || inquiry.found(Code::gpu_lost, profile->gpu->index))
+    if (!below(link, *profile->card) ||
+        inquiry.explained(Code::pcie_link_degraded, profile->gpu->index))
       continue;
     const std::size_t siblings = better_siblings(inquiry, *profile, link);
     const bool awake = profile->sight == LinkSight::awake;

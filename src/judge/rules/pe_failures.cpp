@@ -1,4 +1,4 @@
-#include "judge/errors/known.hpp"
+#include "judge/errors.hpp"
 #include "judge/rules.hpp"
 #include "judge/wording.hpp"
 
@@ -36,12 +36,8 @@ Cause unexplained_death(const Failure& failure) {
 void find_pe_failures(Inquiry& inquiry) {
   std::set<std::vector<int>> filed;
   for (const Failure& failure : inquiry.seen().failures) {
-    const bool from_nvshmem =
-        !failure.pes.empty() || (failure.check == Check::pes && failure.kind == FailureKind::log);
-    if (!from_nvshmem || failure.kind == FailureKind::internal ||
-        (failure.kind == FailureKind::log && inquiry.imported()) ||
-        inquiry.found(Code::gpu_lost, failure.gpus) || has_hardware_cause(inquiry, failure) ||
-        !filed.insert(failure.pes).second) {
+    if (!struck_a_pe(failure) || inquiry.explained(Code::pe_failed, failure.gpus) ||
+        has_hardware_cause(inquiry, failure) || !filed.insert(failure.pes).second) {
       continue;
     }
     const auto logged = read_error(failure.message);

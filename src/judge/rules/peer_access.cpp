@@ -7,14 +7,14 @@ namespace {
 
 bool is_checked(const Inquiry& inquiry, const PeerFacts& facts) {
   const auto& devices = inquiry.request().devices;
-  return facts.from != facts.to && inquiry.yardstick().profile(facts.from) != nullptr &&
+  return facts.from != facts.to && inquiry.rate_model().profile(facts.from) != nullptr &&
          (devices.empty() || (has(devices, facts.from) && has(devices, facts.to)));
 }
 
 /// Whether the pair has NVLink, or is of a kind that always does.
 bool meant_for_nvlink(const Inquiry& inquiry, const PeerFacts& facts) {
   const Measurement copy{.metric = Metric::peer, .gpus = {facts.from, facts.to}};
-  const auto designs = inquiry.yardstick().outlook(copy).designs;
+  const auto designs = inquiry.rate_model().outlook(copy).designs;
   return !designs.empty() && std::all_of(designs.begin(), designs.end(), [](const auto& path) {
     return path.wire == Wire::nvlink;
   });
@@ -28,7 +28,7 @@ void find_refusals(Inquiry& inquiry) {
   for (const PeerFacts& facts : machine.peers) {
     if (facts.access == true) granted.emplace(facts.from, facts.to);
     if (facts.access != false || !is_checked(inquiry, facts)) continue;
-    if (inquiry.found(Code::gpu_lost, std::array{facts.from, facts.to})) continue;
+    if (inquiry.explained(Code::no_peer_access, std::array{facts.from, facts.to})) continue;
     refused = &facts;
     const bool excused =
         setup_cause(inquiry, {.metric = Metric::peer, .gpus = {facts.from, facts.to}}).has_value();
@@ -54,7 +54,7 @@ void find_refusals(Inquiry& inquiry) {
          .fix = "check `nvidia-smi topo -p2p r` and `systemctl status nvidia-fabricmanager`."});
   }
   if (!wrongly.empty() || !granted.empty()) return;
-  const bool geforce = inquiry.yardstick().profile(refused->from)->is_geforce();
+  const bool geforce = inquiry.rate_model().profile(refused->from)->is_geforce();
   const Cause by_design{geforce ? "GeForce cards have no peer access over PCIe, by design."
                                 : "This platform or hypervisor does not pass traffic between GPUs.",
                         "nothing is broken.", geforce ? Confidence::confirmed : Confidence::likely};
@@ -94,7 +94,7 @@ std::vector<int> pcie_peers(const Inquiry& inquiry, Test test) {
   for (const Measurement& figure : inquiry.seen().measurements) {
     if (!expect::is_direct(figure) || is_latency(figure.metric) || figure.wire != Wire::pcie)
       continue;
-    const Profile* profile = inquiry.yardstick().profile(figure.gpus.front());
+    const Profile* profile = inquiry.rate_model().profile(figure.gpus.front());
     if (profile != nullptr && test(figure, *profile))
       gpus.insert(figure.gpus.begin(), figure.gpus.end());
   }
@@ -105,7 +105,7 @@ void find_unverified_geforce(Inquiry& inquiry) {
   const auto gpus = pcie_peers(inquiry, [](const Measurement& figure, const Profile& profile) {
     return !figure.verified && profile.is_geforce();
   });
-  if (gpus.empty() || inquiry.found(Code::peer_data_corrupt)) return;
+  if (gpus.empty() || inquiry.explained(Code::peer_unverified)) return;
   inquiry.add(
       Code::peer_unverified,
       {.severity = Severity::warn,
@@ -143,10 +143,7 @@ void find_detours(Inquiry& inquiry) {
   const auto gpus = pcie_peers(inquiry, [&](const Measurement&, const Profile& profile) {
     return machine.acs == true || iommu_translates(machine, *profile.gpu);
   });
-  if (gpus.empty() || inquiry.found(Code::peer_slow) || inquiry.found(Code::peer_data_corrupt) ||
-      inquiry.found(Code::hang)) {
-    return;
-  }
+  if (gpus.empty() || inquiry.explained(Code::peer_detour)) return;
   const bool acs = machine.acs == true;
   inquiry.add(
       Code::peer_detour,
@@ -170,7 +167,8 @@ void find_direct_slower(Inquiry& inquiry) {
   for (const auto& [pair, rates] : fastest) {
     const auto [direct, staged] = rates;
     const std::vector gpus{pair.first, pair.second};
-    if (direct <= 0 || staged < direct * 1.25 || inquiry.found(Code::peer_wrong_wire, gpus))
+    if (direct <= 0 || staged < direct * 1.25 ||
+        inquiry.explained(Code::peer_slower_than_staged, gpus))
       continue;
     inquiry.add(
         Code::peer_slower_than_staged,

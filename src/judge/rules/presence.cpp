@@ -1,4 +1,4 @@
-#include "judge/errors/known.hpp"
+#include "judge/errors.hpp"
 #include "judge/rules.hpp"
 #include "judge/wording.hpp"
 
@@ -28,8 +28,7 @@ std::string first_sign(const Inquiry& inquiry, int gpu) {
 bool cuda_did_not_start(const Inquiry& inquiry) {
   const auto& failures = inquiry.seen().failures;
   return std::any_of(failures.begin(), failures.end(), [](const Failure& failure) {
-    return failure.check == Check::driver && failure.gpus.empty() &&
-           failure.kind != FailureKind::log;
+    return failure.check == Check::driver && failure.gpus.empty();
   });
 }
 

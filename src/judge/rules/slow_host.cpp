@@ -69,8 +69,8 @@ void note_unsteady_host(Inquiry& inquiry) {
   double widest = 0;
   for (const Measurement& figure : inquiry.figures()) {
     // The simulator's noise says nothing of any host.
-    if (check_of(figure.metric) != Check::host_link || figure.status < Status::pass ||
-        !figure.low || !figure.high || !inquiry.machine().simulation.empty()) {
+    if (scope_of(figure.metric) != Scope::host || figure.status < Status::pass || !figure.low ||
+        !figure.high || !inquiry.machine().simulation.empty()) {
       continue;
     }
     const double range = (*figure.high - *figure.low) / figure.value;

@@ -28,7 +28,7 @@ void find_slow_memory(Inquiry& inquiry) {
   for (const Profile* profile : inquiry.checked()) {
     const Gpu& gpu = *profile->gpu;
     const Reading* reading = inquiry.worst_memory_reading(gpu.index);
-    if (reading == nullptr || !reading->slow() || inquiry.found(Code::throttled, gpu.index))
+    if (reading == nullptr || !reading->slow() || inquiry.explained(Code::memory_slow, gpu.index))
       continue;
     inquiry.add(Code::memory_slow, with_causes({.severity = reading->severity(),
                                                 .gpus = {gpu.index},

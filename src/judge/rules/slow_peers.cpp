@@ -32,7 +32,7 @@ bool on_wrong_wire(const Reading& reading) {
 bool has_other_cause(const Inquiry& inquiry, const PairReadings& worst, const Reading& reading) {
   const auto& gpus = reading.figure->gpus;
   const bool proved = on_wrong_wire(reading) && reading.figure->wire_basis == WireBasis::counters;
-  if (inquiry.found(Code::gpu_lost, gpus)) return true;
+  if (inquiry.explained(Code::peer_slow, gpus)) return true;
   if (!proved && inquiry.found(Code::throttled, gpus, Severity::fail)) return true;
   // Fewer links, fewer lanes and staging slow both directions alike.
   const bool both_ways = !reverse_is_healthy(worst, pair_of(gpus));

@@ -6,8 +6,7 @@ namespace gpuvet::judge {
 namespace {
 
 bool has_slow_host_link(const Inquiry& inquiry, std::span<const int> gpus) {
-  return inquiry.found(Code::throttled, gpus) || inquiry.found(Code::host_link_slow, gpus) ||
-         narrow_link_explains(inquiry, gpus);
+  return inquiry.explained(Code::staged_slow, gpus) || narrow_link_explains(inquiry, gpus);
 }
 
 Cause shared_uplink_cause(Confidence confidence) {
@@ -29,7 +28,7 @@ void find_crowded_hosts(Inquiry& inquiry) {
   double least = crowded_share;
   for (const Measurement& figure : inquiry.seen().measurements) {
     if (!figure.all_at_once || figure.gpus.size() != 1 || figure.engine == Engine::sm ||
-        figure.metric == Metric::host_duplex) {
+        is_duplex(figure.metric)) {
       continue;
     }
     const auto lone = alone.find({figure.gpus.front(), figure.metric});
@@ -99,8 +98,8 @@ void find_slow_staging(Inquiry& inquiry) {
   Pairs tried;
   for (const Reading& reading : inquiry.readings()) {
     const Measurement& figure = *reading.figure;
-    if (check_of(figure.metric) < Check::peer || figure.metric == Metric::allreduce ||
-        expect::is_direct(figure) || has_slow_host_link(inquiry, figure.gpus)) {
+    if (!joins_two_gpus(figure.metric) || expect::is_direct(figure) ||
+        has_slow_host_link(inquiry, figure.gpus)) {
       continue;
     }
     (reading.slow() ? bad : tried).insert(pair_of(figure.gpus));

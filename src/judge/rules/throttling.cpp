@@ -107,7 +107,7 @@ void find_throttling(Inquiry& inquiry) {
       worst = *throttle;
       when = state;
     }
-    if (when == nullptr || inquiry.found(Code::gpu_lost, gpu.index)) continue;
+    if (when == nullptr || inquiry.explained(Code::throttled, gpu.index)) continue;
     if (inquiry.found(Code::slows_when_warm, gpu.index, worst.severity)) continue;
     Finding finding{.severity = worst.severity,
                     .gpus = {gpu.index},

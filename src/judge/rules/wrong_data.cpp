@@ -57,23 +57,32 @@ std::vector<Cause> bad_host_path_causes() {
       {"The IOMMU maps the buffer wrongly.", "look for DMAR or AMD-Vi faults in `sudo dmesg`."}};
 }
 
-/// Files one finding for each GPU that `culprit_of` names.
-template <class Select>
-void file_by_gpu(Inquiry& inquiry, Defects& defects, Code code, const std::vector<Cause>& causes,
-                 Select culprit_of) {
-  std::set<std::vector<int>> filed;
+bool gives(const Defect& defect, Code code) { return row_of(defect.check).defect == code; }
+
+/// For a check whose wrong results point at the GPUs that it ran on.
+std::vector<Cause> causes_of_defect(Code code) {
+  if (code == Code::memory_corrupt) return bad_memory_causes();
+  if (code == Code::host_data_corrupt) return bad_host_path_causes();
+  return bad_arithmetic_causes();
+}
+
+void drop_explained(const Inquiry& inquiry, Defects& defects, Code code) {
   std::erase_if(defects, [&](const Defect* defect) {
-    const std::optional<std::vector<int>> gpus = culprit_of(*defect);
-    if (gpus && filed.insert(*gpus).second)
-      inquiry.add(code, wrong(*gpus, state_defect(*defect), causes));
-    return gpus.has_value();
+    return gives(*defect, code) && inquiry.explained(code, defect->gpus, Severity::fail);
   });
 }
 
-auto gpus_if_check(Check one, Check other) {
-  return [=](const Defect& defect) {
-    return defect.check == one || defect.check == other ? std::optional(defect.gpus) : std::nullopt;
-  };
+/// Files one finding of `code` for each GPU. Bad memory is at fault whichever check met it.
+void file_by_gpu(Inquiry& inquiry, Defects& defects, Code code) {
+  std::set<std::vector<int>> filed;
+  std::erase_if(defects, [&](const Defect* defect) {
+    const bool in_memory = code == Code::memory_corrupt && defect->bad_memory;
+    if (!in_memory && !gives(*defect, code)) return false;
+    const std::vector<int> gpus = in_memory ? std::vector{*defect->bad_memory} : defect->gpus;
+    if (!inquiry.explained(code, defect->gpus, Severity::fail) && filed.insert(gpus).second)
+      inquiry.add(code, wrong(gpus, state_defect(*defect), causes_of_defect(code)));
+    return true;
+  });
 }
 
 /// Returns the pairs that it found bad.
@@ -83,7 +92,7 @@ Pairs file_peers(Inquiry& inquiry, const Defects& defects) {
   Pairs bad;
   for (const Defect* defect : defects) {
     const auto& gpus = defect->gpus;
-    if (defect->check == Check::pes) continue;
+    if (!gives(*defect, Code::peer_data_corrupt)) continue;
     if (is_pair(gpus)) {
       bad.insert(pair_of(gpus));
       first.emplace(pair_of(gpus), defect);
@@ -130,7 +139,7 @@ std::optional<int> common_source(const Defects& defects) {
 
 void file_pes(Inquiry& inquiry, Defects defects, const Pairs& bad_pairs) {
   std::erase_if(defects, [&](const Defect* defect) {
-    if (defect->check != Check::pes) return true;
+    if (!gives(*defect, Code::pe_data_corrupt)) return true;
     if (defect->gpus.size() != 2) return !bad_pairs.empty();
     const Pair pair = pair_of(defect->gpus);
     return bad_pairs.contains(pair) || bad_pairs.contains(reversed(pair));
@@ -159,36 +168,22 @@ void file_pes(Inquiry& inquiry, Defects defects, const Pairs& bad_pairs) {
 void find_wrong_data(Inquiry& inquiry) {
   Defects defects;
   for (const Defect& defect : inquiry.seen().defects) defects.push_back(&defect);
-  const auto explained_by = [&](Code code, auto applies) {
-    std::erase_if(defects, [&](const Defect* defect) {
-      return applies(*defect) && inquiry.found(code, defect->gpus, Severity::fail);
-    });
-  };
-  const auto always = [](const Defect&) { return true; };
-  explained_by(Code::gpu_lost, always);
-
   // The sweep saw all of the memory, so its count is the one to show.
   std::stable_partition(defects.begin(), defects.end(),
                         [](const Defect* defect) { return defect->check == Check::memory; });
-  file_by_gpu(inquiry, defects, Code::memory_corrupt, bad_memory_causes(),
-              [](const Defect& defect) {
-                return defect.bad_memory ? std::optional(std::vector{*defect.bad_memory})
-                                         : gpus_if_check(Check::memory, Check::memory)(defect);
-              });
-  explained_by(Code::memory_corrupt, always);
-  explained_by(Code::memory_ecc, always);
+  file_by_gpu(inquiry, defects, Code::memory_corrupt);
 
-  file_by_gpu(inquiry, defects, Code::compute_wrong, bad_arithmetic_causes(),
-              gpus_if_check(Check::launch, Check::vecadd));
-  explained_by(Code::compute_wrong,
-               [](const Defect& defect) { return defect.check == Check::burn_in; });
-  file_by_gpu(inquiry, defects, Code::compute_wrong, bad_arithmetic_causes(),
-              gpus_if_check(Check::burn_in, Check::burn_in));
-  file_by_gpu(inquiry, defects, Code::host_data_corrupt, bad_host_path_causes(),
-              gpus_if_check(Check::host_link, Check::host_link));
-  explained_by(Code::host_data_corrupt, [&](const Defect& defect) {
-    return defect.gpus.size() != 2 || defect.peer_access == false ||
-           route_between(inquiry.machine(), defect.gpus[0], defect.gpus[1]).nvlinks == 0;
+  constexpr std::array of_pairs{Code::peer_data_corrupt, Code::pe_data_corrupt};
+  for (const CheckRow& row : check_rows) {
+    if (row.defect && !has(of_pairs, *row.defect)) file_by_gpu(inquiry, defects, *row.defect);
+  }
+
+  for (const Code code : of_pairs) drop_explained(inquiry, defects, code);
+  std::erase_if(defects, [&](const Defect* defect) {
+    const std::vector<int>& gpus = defect->gpus;
+    const bool over_pcie = gpus.size() != 2 || defect->peer_access == false ||
+                           route_between(inquiry.machine(), gpus[0], gpus[1]).nvlinks == 0;
+    return over_pcie && inquiry.found(Code::host_data_corrupt, gpus, Severity::fail);
   });
   file_pes(inquiry, defects, file_peers(inquiry, defects));
 }

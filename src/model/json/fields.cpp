@@ -1,6 +1,6 @@
 #include "model/json/fields.hpp"
 
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::json {
 
@@ -20,15 +20,24 @@ Fields list_fields(const void* fresh, std::string_view names, std::initializer_l
 }
 
 void write_structure(Writer& writer, const Fields& fields, const void* value) {
+  const auto* const start = static_cast<const char*>(value);
   writer.open('{', fields.roomy);
+  if (fields.later) writer.restore(*reinterpret_cast<const LaterValues*>(start + *fields.later));
+  const std::vector<LaterValues::Member> later = writer.later_members();
   const std::size_t count =
       fields.open != nullptr ? fields.open(writer, value) : fields.list.size();
   for (std::size_t index = 0; index < std::min(count, fields.list.size()); ++index) {
     const Field& field = fields.list[index];
-    const void* member = static_cast<const char*>(value) + field.offset;
+    const void* member = start + field.offset;
+    const auto replaces_it = [&](const auto& each) { return each.key == field.key; };
     if (field.codec->known != nullptr && !field.codec->known(member)) continue;
+    if (std::any_of(later.begin(), later.end(), replaces_it)) continue;
     writer.begin_member(field.key);
     field.codec->write(writer, member);
+  }
+  for (const auto& [key, json] : later) {
+    writer.begin_entry(key);
+    writer.verbatim(json);
   }
   writer.close('}');
 }

@@ -1,15 +1,17 @@
 #pragma once
 
 // Turns plain structures into JSON and back, with no tree in between. An unknown value is left out,
-// and a missing field keeps its default, so fields can be added without a new schema.
+// a missing field keeps its default, and a report keeps the fields and names that it does not know.
+// So both can be added without a new schema.
 
 #include <map>
 #include <utility>
 
 #include "model/json/writer.hpp"
-#include "model/names.hpp"
-#include "model/units.hpp"
-#include "model/usage_error.hpp"
+#include "model/tables/untested.hpp"
+#include "model/values/names.hpp"
+#include "model/values/units.hpp"
+#include "model/values/usage_error.hpp"
 
 namespace gpuvet::json {
 
@@ -36,12 +38,19 @@ struct Slot {
   void* value = nullptr;
 };
 
+enum class Naming { known, later, stood_in_for };
+
 /// How one type is read and written. Each kind of type sets only its own part.
 struct Codec {
   std::size_t size = 0;
   void (*write)(Writer&, const void*) = nullptr;
   void (*read)(void*, const Scalar&) = nullptr;      ///< refuses what does not fit
   void (*edit)(void*, const TextEditor&) = nullptr;  ///< every string in it
+
+  void (*fill)(void*, const void*) = nullptr;  ///< what is unknown in it, from another
+
+  /// An enumeration. It takes any name, and says what became of it.
+  Naming (*read_any_name)(void*, std::string_view) = nullptr;
 
   bool (*known)(const void*) = nullptr;  ///< an optional
   Slot (*unwrap)(void*) = nullptr;
@@ -62,6 +71,10 @@ struct Fields {
   const void* fresh = nullptr;  ///< a structure that holds the defaults
   bool roomy = false;           ///< see Writer::open
   std::vector<std::string_view> required;
+  std::optional<std::ptrdiff_t> later;  ///< where it keeps its LaterValues, if it does
+  /// The keys that `open` writes. Once the structure is read, `close` hears their strings.
+  std::array<std::string_view, 2> derived;
+  void (*close)(void*, const std::array<std::string, 2>&) = nullptr;
   /// Writes keys that follow from the others, and returns how many of `list` to write after them.
   std::size_t (*open)(Writer&, const void*) = nullptr;
 };
@@ -80,12 +93,19 @@ concept Structure = requires(const Value* value) {
 };
 
 template <class Value>
+constexpr bool is_text = std::is_same_v<Value, std::string> || std::is_same_v<Value, Untested>;
+
+template <class Value>
 void write_value(Writer& writer, const void* any) {
   const Value& value = *static_cast<const Value*>(any);
   if constexpr (Structure<Value>) {
     write_structure(writer, fields_of(&value), any);
   } else if constexpr (Named<Value>) {
     writer.text(name_of(value));
+  } else if constexpr (std::is_enum_v<Value>) {
+    writer.whole(static_cast<std::int64_t>(value));
+  } else if constexpr (std::is_same_v<Value, Untested>) {
+    writer.text(value.phrase);
   } else if constexpr (std::is_same_v<Value, Bytes>) {
     writer.whole(value.count);
   } else if constexpr (std::is_same_v<Value, Rate>) {
@@ -113,6 +133,8 @@ void read_value(void* any, const Scalar& scalar) {
     const auto found = from_name<Value>(scalar.text);
     if (!found) require(false, "one of " + list_names<Value>());
     value = *found;
+  } else if constexpr (std::is_enum_v<Value>) {
+    value = static_cast<Value>(scalar.bits);
   } else if constexpr (std::is_same_v<Value, Bytes>) {
     read_value<std::uint64_t>(&value.count, scalar);
   } else if constexpr (std::is_same_v<Value, bool>) {
@@ -125,9 +147,9 @@ void read_value(void* any, const Scalar& scalar) {
                 : std::in_range<Value>(static_cast<std::int64_t>(scalar.bits)),
             "within its range");
     value = static_cast<Value>(scalar.bits);
-  } else if constexpr (std::is_same_v<Value, std::string>) {
+  } else if constexpr (is_text<Value>) {
     require(scalar.kind == Kind::text, "a string");
-    value = scalar.text;
+    value = Value(std::string(scalar.text));
   } else {
     require(scalar.kind >= Kind::natural && scalar.kind <= Kind::real, "a number");
     value = Value{scalar.number};
@@ -142,13 +164,45 @@ void edit_value(void* any, const TextEditor& editor) {
     }
   } else if constexpr (std::is_same_v<Value, std::string>) {
     editor(*static_cast<Value*>(any));
+  } else if constexpr (std::is_same_v<Value, Untested>) {
+    editor(static_cast<Value*>(any)->phrase);
+  }
+}
+
+/// The order of a rank, such as a verdict, has no place for a later value. So one of its own stands
+/// in for that.
+template <Named Enum>
+Naming read_any_name(void* any, std::string_view name) {
+  Enum& value = *static_cast<Enum*>(any);
+  if constexpr (requires { stand_in_for_later(value); }) {
+    const std::optional<Enum> known = from_name<Enum>(name);
+    value = known.value_or(stand_in_for_later(value));
+    return known ? Naming::known : Naming::stood_in_for;
+  } else {
+    value = from_any_name<Enum>(name);
+    return is_known(value) ? Naming::known : Naming::later;
+  }
+}
+
+template <class Value>
+void fill_value(void* any, const void* more) {
+  Value& value = *static_cast<Value*>(any);
+  if constexpr (Structure<Value>) {
+    for (const Field& field : fields_of(&value).list) {
+      field.codec->fill(static_cast<char*>(any) + field.offset,
+                        static_cast<const char*>(more) + field.offset);
+    }
+  } else if (value == Value{}) {
+    value = *static_cast<const Value*>(more);
   }
 }
 
 template <class Value>
 struct CodecOf {
   static constexpr Codec make() {
-    Codec made{sizeof(Value), write_value<Value>, read_value<Value>, edit_value<Value>};
+    Codec made{sizeof(Value), write_value<Value>, read_value<Value>, edit_value<Value>,
+               fill_value<Value>};
+    if constexpr (Named<Value>) made.read_any_name = read_any_name<Value>;
     if constexpr (Structure<Value>) {
       made.fields = []() -> const Fields& { return fields_of(static_cast<const Value*>(nullptr)); };
     }
@@ -170,6 +224,11 @@ struct CodecOf<std::optional<Value>> {
           [](void* any, const TextEditor& editor) {
             if (Self& self = *static_cast<Self*>(any)) codec_of<Value>->edit(&*self, editor);
           },
+      .fill =
+          [](void* any, const void* more) {
+            if (Self& self = *static_cast<Self*>(any); !self)
+              self = *static_cast<const Self*>(more);
+          },
       .known = [](const void* any) { return static_cast<const Self*>(any)->has_value(); },
       .unwrap =
           [](void* any) {
@@ -181,7 +240,7 @@ template <class Item>
 struct CodecOf<std::vector<Item>> {
   using Self = std::vector<Item>;
   static void write(Writer& writer, const void* any) {
-    writer.open('[', Structure<Item> || std::is_same_v<Item, std::string>);
+    writer.open('[', Structure<Item> || is_text<Item>);
     for (const Item& item : *static_cast<const Self*>(any)) {
       writer.begin_item();
       codec_of<Item>->write(writer, &item);
@@ -195,6 +254,11 @@ struct CodecOf<std::vector<Item>> {
       .edit =
           [](void* any, const TextEditor& editor) {
             for (Item& item : *static_cast<Self*>(any)) codec_of<Item>->edit(&item, editor);
+          },
+      .fill =
+          [](void* any, const void* more) {
+            Self& self = *static_cast<Self*>(any);
+            if (self.empty()) self = *static_cast<const Self*>(more);
           },
       .clear = [](void* any) { static_cast<Self*>(any)->clear(); },
       .add_item =
@@ -222,6 +286,11 @@ struct CodecOf<std::map<std::string, Item>> {
                                      for (auto& entry : *static_cast<Self*>(any))
                                        codec_of<Item>->edit(&entry.second, editor);
                                    },
+                               .fill =
+                                   [](void* any, const void* more) {
+                                     const Self& others = *static_cast<const Self*>(more);
+                                     static_cast<Self*>(any)->insert(others.begin(), others.end());
+                                   },
                                .add_entry =
                                    [](void* any, const std::string& key) {
                                      return Slot{codec_of<Item>, &(*static_cast<Self*>(any))[key]};
@@ -237,7 +306,7 @@ Fields describe(const void* fresh, std::string_view names, Members&... members) 
 }
 
 enum class Manner {
-  lenient,  ///< unknown keys and nulls are passed over
+  lenient,  ///< unknown keys and nulls are passed over, or kept in LaterValues
   overlay,  ///< an unknown key is an error, and null brings back a plain field's default
 };
 
@@ -248,6 +317,20 @@ void write_out(const Codec& codec, const void* value, const Sink& sink, bool ind
 template <class Value>
 void read(std::string_view text, Value& value, Manner manner = Manner::lenient) {
   read_into({codec_of<Value>, &value}, text, manner);
+}
+
+/// Throws UsageError.
+template <class Value>
+Value parse(std::string_view text) {
+  Value value{};
+  read(text, value);
+  return value;
+}
+
+/// Each field that is unknown in `known` takes its value from `more`.
+template <class Value>
+void fill_unknown(Value& known, const Value& more) {
+  codec_of<Value>->fill(&known, &more);
 }
 
 /// With its line break.

@@ -1,5 +1,7 @@
 // Fills structures from the events of nlohmann's parser.
 
+#include <span>
+
 #include "model/json/fields.hpp"
 #include "model/json/tree.hpp"
 
@@ -29,6 +31,40 @@ bool nests_too_deep(std::string_view text) {
 
 [[noreturn]] void refuse_depth() { throw UsageError("the JSON is nested more than 64 deep"); }
 
+/// Writes a value of unknown shape out again, as its parts are read.
+class Copy {
+ public:
+  explicit Copy(std::string key)
+      : member_{std::move(key)}, writer_([this](auto piece) { member_.json += piece; }, false) {}
+
+  Writer& value() {
+    if (!in_list_.empty() && in_list_.back()) writer_.begin_item();
+    return writer_;
+  }
+  void key(std::string_view name) { writer_.begin_entry(name); }
+  void open(char bracket) {
+    value().open(bracket, false);
+    in_list_.push_back(bracket == '[');
+  }
+  void close() {
+    writer_.close(in_list_.back() ? ']' : '}');
+    in_list_.pop_back();
+  }
+
+  /// Once the last value or bracket has made it whole.
+  std::optional<LaterValues::Member> finish() {
+    if (!in_list_.empty()) return std::nullopt;
+    writer_.finish();
+    member_.json.pop_back();
+    return std::move(member_);
+  }
+
+ private:
+  LaterValues::Member member_;
+  Writer writer_;
+  std::vector<bool> in_list_;
+};
+
 class Reader {
  public:
   /// "{}," can stand for a structure of a thousand bytes, so memory is held in proportion.
@@ -46,6 +82,7 @@ class Reader {
   void leave_path() { frames_.clear(); }
 
   bool null() {
+    if (copy_) return copy_verbatim("null");
     const Frame* frame = frames_.empty() ? nullptr : &frames_.back();
     if (frame == nullptr || frame->fields == nullptr) return take({});
     if (manner_ == Manner::lenient || next_.codec->unwrap != nullptr) return true;
@@ -57,44 +94,73 @@ class Reader {
     read_into(next_, fresh, manner_);
     return true;
   }
-  bool boolean(bool value) { return take({Scalar::Kind::boolean, value ? 1U : 0U}); }
+  bool boolean(bool value) {
+    if (copy_) return copy_verbatim(value ? "true" : "false");
+    return take({Scalar::Kind::boolean, value ? 1U : 0U});
+  }
   bool number_unsigned(std::uint64_t value) {
+    if (copy_) return copy_verbatim(std::to_string(value));
     return take({Scalar::Kind::natural, value, static_cast<double>(value)});
   }
   bool number_integer(std::int64_t value) {
+    if (copy_) return copy_verbatim(std::to_string(value));
     return take(
         {Scalar::Kind::negative, static_cast<std::uint64_t>(value), static_cast<double>(value)});
   }
-  bool number_float(double value, const std::string& /*digits*/) {
+  bool number_float(double value, const std::string& digits) {
+    if (copy_) return copy_verbatim(digits);
     return take({Scalar::Kind::real, 0, value});
   }
-  bool string(const std::string& text) { return take({.kind = Scalar::Kind::text, .text = text}); }
+  bool string(const std::string& text) {
+    if (copy_) {
+      copy_->value().text(text);
+      return keep_copy();
+    }
+    if (derived_ != nullptr) *derived_ = text;
+    const Slot slot = place();
+    if (slot.codec == nullptr) return true;
+    if (slot.codec->read_any_name == nullptr || later() == nullptr) {
+      slot.codec->read(slot.value, {.kind = Scalar::Kind::text, .text = text});
+    } else if (const Naming naming = slot.codec->read_any_name(slot.value, text);
+               naming == Naming::stood_in_for) {
+      copy_.emplace(std::string(frames_.back().key));
+      return string(text);
+    } else if (naming == Naming::later) {
+      later()->any = true;
+    }
+    return true;
+  }
   bool binary(const Tree::binary_t& /*bytes*/) { return take({}); }
 
   bool start_array(std::size_t /*size*/) {
+    if (copy_) copy_->open('[');
     const Slot slot = enter();
     if (slot.codec == nullptr) return true;
     if (slot.codec->clear == nullptr) slot.codec->read(slot.value, {});
     slot.codec->clear(slot.value);
     return true;
   }
-  bool end_array() {
-    frames_.pop_back();
-    return true;
-  }
+  bool end_array() { return leave(); }
 
   bool start_object(std::size_t /*size*/) {
+    if (copy_) copy_->open('{');
     const Slot slot = enter();
     if (slot.codec == nullptr || slot.codec->add_entry != nullptr) return true;
     if (slot.codec->fields == nullptr) slot.codec->read(slot.value, {});
-    frames_.back().fields = &slot.codec->fields();
+    Frame& frame = frames_.back();
+    frame.fields = &slot.codec->fields();
+    if (const auto offset = frame.fields->later) {
+      frame.later = reinterpret_cast<LaterValues*>(static_cast<char*>(slot.value) + *offset);
+    }
     return true;
   }
 
   bool key(const std::string& name) {
     Frame& frame = frames_.back();
     next_ = {};
+    derived_ = nullptr;
     frame.key = {};
+    if (copy_) copy_->key(name);
     if (frame.fields == nullptr) {
       if (frame.slot.codec != nullptr) next_ = frame.slot.codec->add_entry(frame.slot.value, name);
       return true;
@@ -110,18 +176,26 @@ class Reader {
       return true;
     }
     if (manner_ == Manner::overlay) throw UsageError(name.substr(0, 200) + ": unknown key");
+    for (std::size_t at = 0; at < frame.derived.size(); ++at) {
+      if (name.empty() || name != frame.fields->derived.at(at)) continue;
+      derived_ = &frame.derived.at(at);
+      return true;
+    }
+    if (later() != nullptr) copy_.emplace(name);
     return true;
   }
 
   bool end_object() {
-    const Frame frame = frames_.back();
+    if (frames_.back().fields == nullptr) return leave();
+    const Frame frame = std::move(frames_.back());
     frames_.pop_back();
-    if (frame.fields == nullptr) return true;
+    derived_ = nullptr;
     for (const std::string_view name : frame.fields->required) {
       std::size_t at = 0;
       while (frame.fields->list.at(at).key != name) ++at;
       if ((frame.given >> at & 1U) == 0) throw UsageError(std::string(name) + ": is missing");
     }
+    if (frame.fields->close != nullptr) frame.fields->close(frame.slot.value, frame.derived);
     return true;
   }
 
@@ -137,19 +211,57 @@ class Reader {
     Slot slot;
     const Fields* fields = nullptr;
     std::string_view key;
-    std::size_t next = 0;     ///< the field after the one that is being read
-    std::uint64_t given = 0;  ///< a bit for each field
+    std::size_t next = 0;          ///< the field after the one that is being read
+    std::uint64_t given = 0;       ///< a bit for each field
+    std::size_t items = 0;         ///< of a list, so far
+    LaterValues* later = nullptr;  ///< its own, or those of the structure that it is in
+    std::array<std::string, 2> derived;
   };
+
+  LaterValues* later() const { return frames_.empty() ? nullptr : frames_.back().later; }
+
+  /// Of the open object, from the structure that keeps its later values.
+  std::string later_path() const {
+    std::string path;
+    for (const Frame& frame : std::span(frames_).first(frames_.size() - 1)) {
+      if (frame.later != later()) continue;
+      path += '/' + (frame.key.empty() ? std::to_string(frame.items - 1) : std::string(frame.key));
+    }
+    return path;
+  }
+
+  bool copy_verbatim(std::string_view json) {
+    copy_->value().verbatim(json);
+    return keep_copy();
+  }
+
+  bool keep_copy() {
+    if (auto member = copy_->finish()) {
+      later()->members.emplace(later_path(), std::move(*member));
+      later()->any = true;
+      copy_.reset();
+    }
+    return true;
+  }
+
+  bool leave() {
+    frames_.pop_back();
+    if (!copy_) return true;
+    copy_->close();
+    return keep_copy();
+  }
 
   /// Where the value that starts now belongs.
   Slot place() {
     Slot slot = next_;
+    derived_ = nullptr;
     if (!frames_.empty()) {
       Frame& frame = frames_.back();
       if (frame.slot.codec == nullptr) return {};
       if (!frame.key.empty()) frame.given |= std::uint64_t{1} << (frame.next - 1);
       if (frame.slot.codec->add_item != nullptr) {
         slot = frame.slot.codec->add_item(frame.slot.value);
+        ++frame.items;
         if (slot.codec->size > room_) throw UsageError("has too many items with nothing in them");
         room_ -= slot.codec->size;
       }
@@ -169,12 +281,14 @@ class Reader {
       leave_path();
       refuse_depth();
     }
-    frames_.push_back({place()});
+    frames_.push_back({.slot = place(), .later = later()});
     return frames_.back().slot;
   }
 
   std::vector<Frame> frames_;
-  Slot next_;  ///< of the key that was read last
+  Slot next_;                       ///< of the key that was read last
+  std::string* derived_ = nullptr;  ///< where its string goes, if that key is a derived one
+  std::optional<Copy> copy_;        ///< of its value, if that key is unknown
   std::size_t room_;
   Manner manner_;
 };

@@ -22,13 +22,32 @@ void append_number(std::string& text, Number value) {
 
 void Writer::open(char bracket, bool roomy) {
   text_ += bracket;
-  levels_.push_back({roomy && (levels_.empty() ? indented_ : levels_.back().roomy)});
+  Level level{roomy && (levels_.empty() ? indented_ : levels_.back().roomy)};
+  if (!levels_.empty() && levels_.back().later != nullptr) {
+    level.later = levels_.back().later;
+    level.path = levels_.back().path + '/' + levels_.back().key;
+  }
+  levels_.push_back(std::move(level));
+}
+
+void Writer::restore(const LaterValues& later) {
+  levels_.back().later = later.members.empty() ? nullptr : &later;
+  levels_.back().path.clear();
+}
+
+std::vector<LaterValues::Member> Writer::later_members() const {
+  const Level& level = levels_.back();
+  std::vector<LaterValues::Member> members;
+  if (level.later == nullptr) return members;
+  const auto [first, last] = level.later->members.equal_range(level.path);
+  for (auto each = first; each != last; ++each) members.push_back(each->second);
+  return members;
 }
 
 void Writer::close(char bracket) {
-  const Level level = levels_.back();
+  const bool own_line = levels_.back().roomy && levels_.back().count > 0;
   levels_.pop_back();
-  if (level.roomy && !level.empty) new_line();
+  if (own_line) new_line();
   text_ += bracket;
   if (text_.size() < piece_size) return;
   sink_(text_);
@@ -37,13 +56,15 @@ void Writer::close(char bracket) {
 
 void Writer::begin_item() {
   Level& level = levels_.back();
-  if (!level.empty) text_ += level.roomy ? "," : ", ";
-  level.empty = false;
+  if (level.count > 0) text_ += level.roomy ? "," : ", ";
+  if (level.later != nullptr) level.key = std::to_string(level.count);
+  ++level.count;
   if (level.roomy) new_line();
 }
 
 void Writer::begin_member(std::string_view key) {
   begin_item();
+  if (levels_.back().later != nullptr) levels_.back().key = key;
   text_.append(1, '"').append(key).append("\": ");
 }
 

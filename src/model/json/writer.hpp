@@ -5,7 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/sink.hpp"
+#include "model/json/later_values.hpp"
+#include "model/values/sink.hpp"
 
 namespace gpuvet::json {
 
@@ -31,13 +32,23 @@ class Writer {
   /// In ASCII, so that it cannot drive a terminal. Bytes that are not UTF-8 become U+FFFD.
   void text(std::string_view value);
 
+  void verbatim(std::string_view json) { text_ += json; }
+
+  /// The object that was just opened is the one that `later` belongs to.
+  void restore(const LaterValues& later);
+  /// The members that the open object had when it was read, and that this gpuvet does not know.
+  std::vector<LaterValues::Member> later_members() const;
+
   /// Ends the line, and hands over the rest.
   void finish();
 
  private:
   struct Level {
     bool roomy = false;
-    bool empty = true;
+    std::size_t count = 0;
+    const LaterValues* later = nullptr;
+    std::string path;  ///< from the owner of `later`
+    std::string key;   ///< of the member that is being written, or its place in a list
   };
 
   void new_line() { text_.append(1, '\n').append(levels_.size(), ' '); }

@@ -3,11 +3,11 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include "model/text.hpp"
-#include "pes/channel.hpp"
-#include "pes/performer.hpp"
+#include "model/values/text.hpp"
+#include "pes/messages.hpp"
+#include "pes/nvshmem/segments.hpp"
+#include "pes/pe/executor.hpp"
 #include "pes/program/nvshmem_library.hpp"
-#include "pes/segments.hpp"
 
 namespace {
 
@@ -41,26 +41,27 @@ int main(int argc, char** argv) {
     fmt::print("{}: {}\n", pes::protocol_name(), pes::nvshmem_versions());
     return 0;
   }
-  // PE, PE count, the GPU's UUID, the worker's socket, the table of segments, patience in seconds.
+  // PE, PE count, the GPU's UUID, the table of segments, patience in seconds.
   const auto number = [&](std::size_t i) { return parse_number<int>(arguments[i]).value_or(-1); };
-  if (arguments.size() != 6 || std::min({number(0), number(1), number(3), number(4)}) < 0) {
+  if (arguments.size() != 5 || std::min({number(0), number(1), number(3)}) < 0) {
     fmt::print(stderr, "gpuvet starts this program itself. Try `gpuvet hello pes`.\n");
     return 2;
   }
-  const Seconds patience{parse_number<double>(arguments[5]).value_or(0)};
+  const Seconds patience{parse_number<double>(arguments[4]).value_or(0)};
   setvbuf(stdout, nullptr, _IONBF, 0);  // NVSHMEM's last words must outlive a crash
 
-  pes::Segments own_segments(number(4));
+  pes::Segments own_segments(number(3));
   segments = &own_segments;
   driver::Platform platform = driver::real_platform();
   std::atomic<bool> abandoned = false;
   pes::NvshmemLibrary library({number(0), number(1)}, patience / 2);
   // The worker calls the hang, since it alone can tell a stuck PE from those that wait for it.
-  pes::Performer performer(platform, {.uuid = std::string(arguments[2])}, patience * 10, abandoned,
-                           library);
+  pes::Executor executor(platform, {.uuid = std::string(arguments[2])}, patience * 10, abandoned,
+                         library);
 
-  pes::serve(number(3), {[&](Bytes heap) { return library.prepare(heap); },
-                         [&](const std::string& id) { library.take_id(id); },
-                         [&](const pes::Script& script) { return performer.perform(script); }});
+  process::serve(
+      pes::service_of({[&](Bytes heap) { return library.prepare(heap); },
+                       [&](const std::string& id) { library.take_id(id); },
+                       [&](const pes::Script& script) { return executor.perform(script); }}));
   _exit(0);  // the other PEs may be gone, and NVSHMEM's exit handler would wait for them
 }

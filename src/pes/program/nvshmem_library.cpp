@@ -21,7 +21,7 @@ void check(cudaError_t error, const char* call, driver::Here where = driver::Her
 }
 
 void require(bool met, const char* call, const std::string& otherwise) {
-  if (!met) throw PeError({.kind = FailureKind::log, .call = call, .message = otherwise});
+  if (!met) throw PeError({.kind = FailureKind::message, .call = call, .message = otherwise});
 }
 
 cudaStream_t runtime(cu::Stream stream) { return reinterpret_cast<cudaStream_t>(stream); }
@@ -64,18 +64,18 @@ void on_stream(const device::Transfer& each, Form form, int value, cudaStream_t 
   }
 }
 
-void from_kernel(const device::Transfer& each, const Order& order, cudaStream_t stream) {
-  switch (order.form) {
+void from_kernel(const device::Transfer& each, const Call& call, cudaStream_t stream) {
+  switch (call.form) {
     case Form::integer:
-      return device::move_int(each, order.value, stream);
+      return device::move_int(each, call.value, stream);
     case Form::blocking:
       return device::move_blocking(each, stream);
     case Form::non_blocking:
       return device::move_non_blocking(each, stream);
     case Form::flagged:
-      return device::put_flagged(each, order.value, stream);
+      return device::put_flagged(each, call.value, stream);
     case Form::word_by_word:
-      return device::put_word_by_word(each, order.seed, stream);
+      return device::put_word_by_word(each, call.seed, stream);
   }
 }
 
@@ -126,15 +126,14 @@ void NvshmemLibrary::release() { nvshmem_free(std::exchange(memory_, nullptr)); 
 
 void NvshmemLibrary::finalize() { nvshmem_finalize(); }
 
-void NvshmemLibrary::transfer(const Order& order) {
-  const device::Transfer each{memory_ + order.at.start.count, memory_ + order.source.count,
-                              order.at.size.count, order.peer, order.way == Way::put};
-  if (order.origin == Origin::host)
-    return from_host(each, order.form, order.value, runtime(stream_));
-  if (order.origin == Origin::stream) {
-    return on_stream(each, order.form, order.value, runtime(stream_));
+void NvshmemLibrary::transfer(const Call& call) {
+  const device::Transfer each{memory_ + call.at.start.count, memory_ + call.source.count,
+                              call.at.size.count, call.peer, call.way == Way::put};
+  if (call.origin == Origin::host) return from_host(each, call.form, call.value, runtime(stream_));
+  if (call.origin == Origin::stream) {
+    return on_stream(each, call.form, call.value, runtime(stream_));
   }
-  from_kernel(each, order, runtime(stream_));
+  from_kernel(each, call, runtime(stream_));
   check(cudaGetLastError(), "cudaLaunchKernel");
 }
 
@@ -149,23 +148,22 @@ void NvshmemLibrary::barrier(Origin origin) {
   origin == Origin::host ? nvshmem_barrier_all() : nvshmemx_barrier_all_on_stream(runtime(stream_));
 }
 
-void NvshmemLibrary::watch(const Order& order) {
+void NvshmemLibrary::watch(const Call& call) {
   cudaStream_t stream = runtime(watch_stream_.get());
   auto* const given_up = reinterpret_cast<int*>(given_up_.get());
   const auto pes = static_cast<unsigned>(place_.count);
   const auto timeout = std::chrono::duration_cast<std::chrono::nanoseconds>(longest_watch_);
   check(cudaMemsetAsync(given_up, 0, sizeof *given_up, stream), "cudaMemsetAsync");
-  device::watch(
-      {.slots = memory_ + order.around.start.count,
-       .witness = memory_ + order.at.start.count,
-       .slot_bytes = order.at.size.count,
-       .per_pe = static_cast<unsigned>(order.around.size.count / order.at.size.count) / pes,
-       .pes = pes,
-       .first_word = order.around.start.count / word_size.count,
-       .backdrop = order.backdrop,
-       .timeout_ns = static_cast<unsigned long long>(timeout.count()),
-       .given_up = given_up},
-      stream);
+  device::watch({.slots = memory_ + call.around.start.count,
+                 .witness = memory_ + call.at.start.count,
+                 .slot_bytes = call.at.size.count,
+                 .per_pe = static_cast<unsigned>(call.around.size.count / call.at.size.count) / pes,
+                 .pes = pes,
+                 .first_word = call.around.start.count / word_size.count,
+                 .backdrop = call.backdrop,
+                 .timeout_ns = static_cast<unsigned long long>(timeout.count()),
+                 .given_up = given_up},
+                stream);
   check(cudaGetLastError(), "cudaLaunchKernel");
 }
 

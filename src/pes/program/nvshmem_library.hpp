@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pes/library.hpp"
+#include "pes/pe/library.hpp"
 
 namespace gpuvet::pes {
 
@@ -21,10 +21,10 @@ class NvshmemLibrary final : public Library {
   cu::Address allocate(Bytes size) override;
   void release() override;
   void finalize() override;
-  void transfer(const Order& order) override;
+  void transfer(const Call& call) override;
   void quiet(Origin origin) override;
   void barrier(Origin origin) override;
-  void watch(const Order& order) override;
+  void watch(const Call& call) override;
   int end_watch() override;
 
  private:

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "model/text.hpp"
 #include "model/topology.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::render::web {
 namespace {
@@ -33,32 +33,32 @@ FloorPlan::FloorPlan(const Machine& machine, const GpuList& gpus,
   const double top = roomy ? (switches ? 124 : 82) : 52;
   for (std::size_t at = 0; at < gpus.size(); ++at) {
     const std::size_t row = at / columns;
-    seats.push_back({gpus[at], left + pitch * static_cast<double>(at % columns),
+    boxes.push_back({gpus[at], left + pitch * static_cast<double>(at % columns),
                      top + 64 * static_cast<double>(row)});
   }
   find_nvlinks(machine);
-  bottom = seats.back().top + height + 4;
+  bottom = boxes.back().top + height + 4;
   for (const Arc& arc : arcs) bottom = std::max(bottom, apex(*arc.from, *arc.to) + 12);
   for (const Suspect& suspect : suspects) {
-    const Seat* from = seat_of(suspect.gpu);
-    const Seat* to = seat_of(suspect.other);
+    const GpuBox* from = seat_of(suspect.gpu);
+    const GpuBox* to = seat_of(suspect.other);
     if (from == nullptr || to == nullptr) continue;
     if (suspect.part == Part::pair)
       bottom = std::max(bottom, apex(*from, *to) + (bar.empty() ? 14 : 28));
     if (suspect.part == Part::nvlinks) bottom = std::max(bottom, from->top + height + 46);
   }
-  if (!bar.empty()) bottom = std::max(bottom, seats.back().top + height + (roomy ? 50 : 30));
+  if (!bar.empty()) bottom = std::max(bottom, boxes.back().top + height + (roomy ? 50 : 30));
 }
 
 void FloorPlan::find_nvlinks(const Machine& machine) {
-  for (Seat& seat : seats) {
-    if (!seat.gpu->nvlinks) continue;
-    for (const NvLink& link : *seat.gpu->nvlinks)
-      seat.switched += link.active && link.far_end == LinkEnd::nvswitch ? 1 : 0;
-    if (seat.switched > 0) bar = "NVLink switches";
+  for (GpuBox& box : boxes) {
+    if (!box.gpu->nvlinks) continue;
+    for (const NvLink& link : *box.gpu->nvlinks)
+      box.switched += link.active && link.far_end == LinkEnd::nvswitch ? 1 : 0;
+    if (box.switched > 0) bar = "NVLink switches";
   }
-  for (const Seat& from : seats) {
-    for (const Seat& to : seats) {
+  for (const GpuBox& from : boxes) {
+    for (const GpuBox& to : boxes) {
       if (&to <= &from) continue;
       const Route route = route_between(machine, from.gpu->index, to.gpu->index);
       if (route.nvlinks > 0 && !route.through_switch) arcs.push_back({&from, &to, route.nvlinks});
@@ -67,22 +67,22 @@ void FloorPlan::find_nvlinks(const Machine& machine) {
   if (arcs.size() <= most_arcs) return;
   bar = "NVLink between " + counted(arcs.size(), "pair");
   for (const Arc& arc : arcs) {
-    for (const Seat* end : {arc.from, arc.to}) {
-      int& links = seats[static_cast<std::size_t>(end - seats.data())].switched;
+    for (const GpuBox* end : {arc.from, arc.to}) {
+      int& links = boxes[static_cast<std::size_t>(end - boxes.data())].switched;
       links = std::max(links, arc.links);
     }
   }
   arcs.clear();
 }
 
-const Seat* FloorPlan::seat_of(int gpu) const {
-  for (const Seat& seat : seats) {
-    if (seat.gpu->index == gpu) return &seat;
+const GpuBox* FloorPlan::seat_of(int gpu) const {
+  for (const GpuBox& box : boxes) {
+    if (box.gpu->index == gpu) return &box;
   }
   return nullptr;
 }
 
-double FloorPlan::apex(const Seat& from, const Seat& to) const {
+double FloorPlan::apex(const GpuBox& from, const GpuBox& to) const {
   const double depth =
       roomy ? 14 + std::min(std::abs(from.x - to.x), 220.0) * (bar.empty() ? 0.55 : 0.3) : 16;
   return std::max(from.top, to.top) + height + depth;

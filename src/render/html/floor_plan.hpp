@@ -7,7 +7,7 @@
 
 namespace gpuvet::render::web {
 
-struct Seat {
+struct GpuBox {
   const Gpu* gpu = nullptr;
   double x = 0;  ///< of its middle
   double top = 0;
@@ -15,8 +15,8 @@ struct Seat {
 };
 
 struct Arc {
-  const Seat* from = nullptr;
-  const Seat* to = nullptr;
+  const GpuBox* from = nullptr;
+  const GpuBox* to = nullptr;
   int links = 0;
 };
 
@@ -28,16 +28,16 @@ struct FloorPlan {
   FloorPlan& operator=(const FloorPlan&) = delete;
 
   /// Null for a GPU that is not drawn.
-  const Seat* seat_of(int gpu) const;
+  const GpuBox* seat_of(int gpu) const;
   /// The lowest point of the curve between two GPUs. Longer ones pass under shorter ones.
-  double apex(const Seat& from, const Seat& to) const;
+  double apex(const GpuBox& from, const GpuBox& to) const;
 
   bool roomy;  ///< all stand in one row
   double pitch = 0;
   double width = 0;  ///< of a GPU's box
   double height = 0;
   double bottom = 0;  ///< of all but the bar
-  std::vector<Seat> seats;
+  std::vector<GpuBox> boxes;
   std::vector<Arc> arcs;
   std::string bar;  ///< the name of what joins the GPUs from below; empty for nothing
 

@@ -1,10 +1,10 @@
 #include <limits>
 
-#include "model/text.hpp"
 #include "model/topology.hpp"
+#include "model/values/text.hpp"
 #include "render/html/parts.hpp"
 #include "render/matrix.hpp"
-#include "render/pairs.hpp"
+#include "render/sections/pairs.hpp"
 
 namespace gpuvet::render::web {
 namespace {

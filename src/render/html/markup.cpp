@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "model/embedded.hpp"
-#include "model/text.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::render::web {
 

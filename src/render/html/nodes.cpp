@@ -1,7 +1,7 @@
 // The nodes of a fleet, by name. Their own reports are left out, so that the page stays small.
 
-#include "model/hosts.hpp"
-#include "model/text.hpp"
+#include "model/values/hosts.hpp"
+#include "model/values/text.hpp"
 #include "render/html/parts.hpp"
 
 namespace gpuvet::render::web {
@@ -136,18 +136,18 @@ void show_bad_nodes(Markup& out, const Report& report) {
   const std::vector<std::string>& bad = report.fleet.bad_nodes;
   if (bad.empty()) return;
   out.add("<p class='hosts fix' id='bad-nodes'>{}</p>\n", {as_list(compact_hosts(bad))});
-  std::map<std::string_view, std::string> reasons;
+  std::map<std::string_view, std::vector<std::string>> reasons;
   for (const std::string& host : bad) reasons[host];
   for (const Finding& finding : report.findings) {
+    const std::string code(name_of(finding.code));
     for (const std::string& host : finding.hosts) {
       const auto found = reasons.find(host);
-      if (found != reasons.end() && finding.severity > Severity::info &&
-          !contains(found->second, finding.code))
-        found->second = joined({found->second, finding.code});
+      if (found != reasons.end() && finding.severity > Severity::info && !has(found->second, code))
+        found->second.push_back(code);
     }
   }
   std::map<std::string, std::vector<std::string>> alike;
-  for (const auto& [host, reason] : reasons) alike[reason].emplace_back(host);
+  for (const auto& [host, reason] : reasons) alike[joined(reason)].emplace_back(host);
   alike.erase("");
   if (alike.size() > most_reasons) return;
   for (const auto& [reason, hosts] : alike) {

@@ -3,7 +3,7 @@
 // The parts that the page is made of. Each adds nothing when it has nothing to show.
 
 #include "render/html/markup.hpp"
-#include "render/sections.hpp"
+#include "render/sections/sections.hpp"
 
 namespace gpuvet::render::web {
 

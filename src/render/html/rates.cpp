@@ -44,25 +44,18 @@ void show_rate(Markup& out, const Figures& alike, double best_expected) {
 }  // namespace
 
 void show_rates(Markup& out, const Report& report) {
-  constexpr auto titles = names("Driver", "Kernel launch", "Vector add", "Memory", "Host link",
-                                "Between GPUs", "NVSHMEM", "Burn-in");
-  static_assert(titles.size() == names_of(Check{}).size());
   bool bars = false;
-  for (const Check check : every<Check>()) {
-    if (check == Check::burn_in) continue;
+  for (const Check check : checks_in(report)) {
     const Figures figures = figures_of(report, check);
     Transcript remarks;
     add_remarks(remarks.page(), report, check, figures);
     if (figures.empty() && remarks.empty()) continue;
-    out.add("<div class='check'><h3>{}</h3>\n", {titles.at(static_cast<std::size_t>(check))});
-    std::array<double, names_of(Metric{}).size()> best{};
-    const auto best_of = [&](const Measurement* each) -> double& {
-      return best.at(static_cast<std::size_t>(each->metric));
-    };
+    out.add("<div class='check'><h3>{}</h3>\n", {row_of(check).title});
+    std::map<Metric, double> best;
     for (const Measurement* each : figures)
-      best_of(each) = std::max(best_of(each), each->expected.value_or(0));
+      best[each->metric] = std::max(best[each->metric], each->expected.value_or(0));
     for (const Figures& alike : rate_rows(figures)) {
-      show_rate(out, alike, best_of(alike.front()));
+      show_rate(out, alike, best[alike.front()->metric]);
       bars = bars || alike.front()->expected > 0.0;
     }
     remarks.show(out);

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "model/hosts.hpp"
-#include "model/text.hpp"
+#include "model/values/hosts.hpp"
+#include "model/values/text.hpp"
 #include "render/html/parts.hpp"
 
 namespace gpuvet::render::web {

@@ -9,20 +9,20 @@ bool went_wrong(const Observations& seen, int from, int to) {
   const std::vector ends{from, to};
   bool wrong = false;
   for (const Measurement& each : seen.measurements) {
-    wrong = wrong || (is_odd(each) && each.metric != Metric::peer_duplex && each.gpus == ends);
+    wrong = wrong || (is_odd(each) && !is_duplex(each.metric) && each.gpus == ends);
   }
   for (const Defect& each : seen.defects) wrong = wrong || each.gpus == ends;
   for (const Failure& each : seen.failures) wrong = wrong || each.gpus == ends;
   return wrong;
 }
 
-Part part_named_by(std::string_view code, const Gpu* gpu) {
-  if (code == "pcie-upstream-narrow" || code == "shared-uplink") return Part::uplink;
-  if (code.starts_with("pcie-") || code.starts_with("host-") || code == "staged-slow")
-    return Part::host_link;
+Part part_of(Component component, const Gpu* gpu) {
+  if (component == Component::uplink) return Part::uplink;
+  if (component == Component::host_link) return Part::host_link;
   const bool linked = gpu != nullptr && active_nvlinks(*gpu) > 0;
-  return code.starts_with("nvlink-") || (code.starts_with("peer-") && linked) ? Part::nvlinks
-                                                                              : Part::gpu;
+  const bool on_nvlinks =
+      component == Component::nvlinks || (component == Component::peer_path && linked);
+  return on_nvlinks ? Part::nvlinks : Part::gpu;
 }
 
 }  // namespace
@@ -34,15 +34,14 @@ std::vector<Suspect> suspects_of(const Report& report) {
       const Finding& finding = report.findings[at];
       if (finding.severity != severity) continue;
       const std::vector<int>& gpus = finding.gpus;
-      const std::string& code = finding.code;
+      const Component component = row_of(finding.code).component;
       const Tone tone = tone_of(severity);
-      if (code == "fabric-not-ready") {
+      if (component == Component::fabric) {
         suspects.push_back({Part::fabric, 0, 0, tone, at});
         continue;
       }
       // Two GPUs can also be just two GPUs, so a path is marked only where it went wrong.
-      if (is_pair(gpus) &&
-          (code.starts_with("peer-") || code.starts_with("pe-") || code == "hang")) {
+      if (subject_of(finding) == Subject::pair) {
         const bool forward = went_wrong(report.seen, gpus[0], gpus[1]);
         const bool backward = went_wrong(report.seen, gpus[1], gpus[0]);
         if (forward || backward) {
@@ -51,7 +50,7 @@ std::vector<Suspect> suspects_of(const Report& report) {
         }
       }
       for (const int gpu : gpus)
-        suspects.push_back({part_named_by(code, report.machine.find(gpu)), gpu, gpu, tone, at});
+        suspects.push_back({part_of(component, report.machine.find(gpu)), gpu, gpu, tone, at});
     }
   }
   return suspects;

@@ -29,11 +29,12 @@ Curve curve_over_sizes(Figures figures, std::map<Bytes, double>& sizes) {
 
 Chart chart_over_sizes(const Figures& figures, std::size_t least_sizes) {
   const Measurement& first = *figures.front();
-  Chart chart{first.metric == Metric::allreduce ? "All-reduce" : sweep_title(first),
-              std::string(unit_of(first.metric)),
-              "size of a transfer",
-              {},
-              {}};
+  Chart chart{
+      row_of(first.metric).counts == Counting::bus_bandwidth ? "All-reduce" : sweep_title(first),
+      std::string(unit_of(first.metric)),
+      "size of a transfer",
+      {},
+      {}};
   std::map<Bytes, double> sizes;
   for (const Figures& series :
        grouped(figures, [](const Measurement* each) { return series_name(*each); })) {

@@ -1,5 +1,5 @@
-#include "model/hosts.hpp"
-#include "model/text.hpp"
+#include "model/values/hosts.hpp"
+#include "model/values/text.hpp"
 #include "render/html/parts.hpp"
 
 namespace gpuvet::render::web {
@@ -10,7 +10,7 @@ constexpr std::size_t most_open_findings = 12;
 
 /// "8 × NVIDIA H100 80GB HBM3".
 std::string hardware_phrase(const Report& report) {
-  if (spans_nodes(report.request.command)) return counted(report.nodes.size(), "report");
+  if (spans_nodes(report)) return counted(report.nodes.size(), "report");
   const GpuList gpus = gpus_used(report);
   if (gpus.empty()) return {};
   for (const Gpu* gpu : gpus) {
@@ -31,7 +31,7 @@ void show_finding(Markup& out, const Finding& finding, std::size_t number) {
   out.add(" <span>{}</span> <code>{}</code></h3>\n",
           {joined({hosts > 1 ? counted(hosts, "node") : compact_hosts(finding.hosts),
                    finding_subject(where)}),
-           finding.code});
+           name_of(finding.code)});
   if (hosts > 1) out.add("<p class='hosts'>{}</p>\n", {as_list(compact_hosts(finding.hosts))});
   const auto paragraph = [&](std::string_view kind, std::string_view lead, std::string_view text) {
     if (text.empty()) return;
@@ -65,15 +65,12 @@ void show_verdict(Markup& out, const Report& report) {
   // A look-up judges nothing, so it must not read as a machine that passed.
   const Cell verdict =
       report.expected_rates.empty() ? verdict_cell(report.verdict) : Cell{"look-up", Tone::faint};
-  constexpr std::string_view mark = "simulated: ";
-  std::string_view summary = report.summary;
-  if (out.simulated() && summary.starts_with(mark)) summary.remove_prefix(mark.size());
   out.add("<header class='{}'><p class='brand'><b>gpuvet</b> {}",
           {class_of(verdict.tone), name_of(request.command)});
   if (request.command == Command::check) out.add(", {} level", {name_of(request.level)});
   out.add("</p><h1>");
   show_chip(out, verdict);
-  out.add(" <span>{}</span></h1><ul>", {summary});
+  out.add(" <span>{}</span></h1><ul>", {summary_without_mark(report)});
   const double seconds = report.seconds.count();
   const std::string& host = report.machine.host;
   const std::string& driver = report.machine.driver_version;
@@ -98,7 +95,7 @@ void show_findings(Markup& out, const Report& report) {
 void show_limits(Markup& out, const Report& report) {
   const bool imported = report.request.command == Command::explain;
   show_list(out, "Skipped", skip_phrases(report));
-  show_list(out, imported ? "Not shown by this evidence" : "Not tested", report.untested);
+  show_list(out, imported ? "Not shown by this evidence" : "Not tested", untested_phrases(report));
   show_list(out, "Notes", report.seen.notes);
 }
 

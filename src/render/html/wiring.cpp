@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "model/text.hpp"
 #include "model/topology.hpp"
+#include "model/values/text.hpp"
 #include "render/html/floor_plan.hpp"
 #include "render/matrix.hpp"
 
@@ -34,7 +34,7 @@ class Wiring {
     for (const Suspect& suspect : suspects_) {
       if (suspect.part == Part::pair) show_pair(out, suspect);
     }
-    for (const Seat& seat : plan_.seats) show_gpu(out, seat);
+    for (const GpuBox& box : plan_.boxes) show_gpu(out, box);
     out.append(badges_);
     out.add("</svg>\n");
     show_key(out);
@@ -84,65 +84,64 @@ class Wiring {
   template <class Alike>
   std::size_t end_of_run(std::size_t first, Alike alike) const {
     std::size_t end = first + 1;
-    while (end < plan_.seats.size() && alike(*plan_.seats[first].gpu, *plan_.seats[end].gpu)) ++end;
+    while (end < plan_.boxes.size() && alike(*plan_.boxes[first].gpu, *plan_.boxes[end].gpu)) ++end;
     return end;
   }
 
   void show_host_tree(Markup& out) {
-    for (std::size_t first = 0, end = 0; first < plan_.seats.size(); first = end) {
+    for (std::size_t first = 0, end = 0; first < plan_.boxes.size(); first = end) {
       end = end_of_run(
           first, [](const Gpu& one, const Gpu& other) { return one.numa_node == other.numa_node; });
-      const std::optional<int> node = plan_.seats[first].gpu->numa_node;
-      const double left = plan_.seats[first].x - plan_.pitch / 2 + 3;
-      const double right = plan_.seats[end - 1].x + plan_.pitch / 2 - 3;
+      const std::optional<int> node = plan_.boxes[first].gpu->numa_node;
+      const double left = plan_.boxes[first].x - plan_.pitch / 2 + 3;
+      const double right = plan_.boxes[end - 1].x + plan_.pitch / 2 - 3;
       const std::string number = std::to_string(node.value_or(0));
       show_box(out, "host", left, right, 1,
                !node ? "Host" : (right - left > 100 ? "Host, NUMA " : "N") + number);
     }
-    for (std::size_t first = 0, end = 0; first < plan_.seats.size(); first = end) {
+    for (std::size_t first = 0, end = 0; first < plan_.boxes.size(); first = end) {
       end = end_of_run(first, [](const Gpu& one, const Gpu& other) {
         return !switch_above(one).empty() && switch_above(one) == switch_above(other);
       });
-      const bool has_switch = !switch_above(*plan_.seats[first].gpu).empty();
+      const bool has_switch = !switch_above(*plan_.boxes[first].gpu).empty();
       const Suspect* above = nullptr;
       for (std::size_t at = first; at < end; ++at) {
-        const Seat& seat = plan_.seats[at];
-        const Suspect* own = suspect_at(Part::host_link, seat.gpu->index);
-        const Suspect* path = suspect_at(Part::uplink, seat.gpu->index);
+        const GpuBox& box = plan_.boxes[at];
+        const Suspect* own = suspect_at(Part::host_link, box.gpu->index);
+        const Suspect* path = suspect_at(Part::uplink, box.gpu->index);
         // A narrow bridge under a shared switch is on this GPU's branch alone.
-        const bool branch =
-            !has_switch || (end - first > 1 && seat.gpu->state.pcie_path.size() > 3);
+        const bool branch = !has_switch || (end - first > 1 && box.gpu->state.pcie_path.size() > 3);
         if (!branch && above == nullptr) above = path;
-        show_host_link(out, seat, has_switch ? 50 + bar_height : 1 + bar_height,
+        show_host_link(out, box, has_switch ? 50 + bar_height : 1 + bar_height,
                        own == nullptr && branch ? path : own);
       }
       if (!has_switch) continue;
-      const double middle = (plan_.seats[first].x + plan_.seats[end - 1].x) / 2;
+      const double middle = (plan_.boxes[first].x + plan_.boxes[end - 1].x) / 2;
       start_part(out, above, middle, 37);
       out.add("<path class='link' d='M{} {}V50'/>", {middle, 1 + bar_height});
       if (above != nullptr)
         show_pcie(out, middle + (middle < drawing_width / 2 ? 26 : -26), 35,
                   narrowest_above(*plan_.seat_of(above->gpu)->gpu));
       out.add("</g>");
-      const double left = plan_.seats[first].x - plan_.width / 2;
-      const double right = plan_.seats[end - 1].x + plan_.width / 2;
+      const double left = plan_.boxes[first].x - plan_.width / 2;
+      const double right = plan_.boxes[end - 1].x + plan_.width / 2;
       show_box(out, "small", left, right, 50, right - left > 60 ? "PCIe switch" : "switch");
     }
   }
 
-  void show_host_link(Markup& out, const Seat& seat, double from, const Suspect* suspect) {
-    const Gpu& gpu = *seat.gpu;
+  void show_host_link(Markup& out, const GpuBox& box, double from, const Suspect* suspect) {
+    const Gpu& gpu = *box.gpu;
     // An idle link sleeps, which would look like a fault.
     const std::optional<PcieLink> loaded = loaded_link(report_, gpu);
     const std::optional<PcieLink> link = loaded ? loaded : gpu.state.pcie;
     as_found_ = as_found_ || (link && !loaded && !gpu.c2c && link != gpu.pcie_maximum);
-    start_part(out, suspect, seat.x, from + 10);
-    out.add("<path class='link' d='M{} {}V{}'/>", {seat.x, from, seat.top});
+    start_part(out, suspect, box.x, from + 10);
+    out.add("<path class='link' d='M{} {}V{}'/>", {box.x, from, box.top});
     if (gpu.c2c) {
-      show_label(out, seat.x, seat.top - 20, "C2C");
+      show_label(out, box.x, box.top - 20, "C2C");
     } else {
       const bool upstream = suspect != nullptr && suspect->part == Part::uplink;
-      show_pcie(out, seat.x, seat.top - 22, upstream ? narrowest_above(gpu) : link);
+      show_pcie(out, box.x, box.top - 22, upstream ? narrowest_above(gpu) : link);
     }
     out.add("</g>");
   }
@@ -174,17 +173,17 @@ class Wiring {
 
   void show_host_rails(Markup& out) {
     show_box(out, "host", 1, drawing_width - 1, 1, "Host");
-    out.add("<path class='link' d='M6 {}V{}", {1 + bar_height, plan_.seats.back().top - 16});
-    for (std::size_t at = 0; at < plan_.seats.size(); ++at) {
-      if (at + 1 == plan_.seats.size() || plan_.seats[at + 1].top > plan_.seats[at].top)
-        out.add("M6 {}H{}", {plan_.seats[at].top - 16, plan_.seats[at].x});
+    out.add("<path class='link' d='M6 {}V{}", {1 + bar_height, plan_.boxes.back().top - 16});
+    for (std::size_t at = 0; at < plan_.boxes.size(); ++at) {
+      if (at + 1 == plan_.boxes.size() || plan_.boxes[at + 1].top > plan_.boxes[at].top)
+        out.add("M6 {}H{}", {plan_.boxes[at].top - 16, plan_.boxes[at].x});
     }
     out.add("'/>");
-    for (const Seat& seat : plan_.seats) {
-      const Suspect* own = suspect_at(Part::host_link, seat.gpu->index);
-      start_part(out, own != nullptr ? own : suspect_at(Part::uplink, seat.gpu->index), seat.x,
-                 seat.top - 15);
-      out.add("<path class='link' d='M{} {}v-16'/></g>", {seat.x, seat.top});
+    for (const GpuBox& box : plan_.boxes) {
+      const Suspect* own = suspect_at(Part::host_link, box.gpu->index);
+      start_part(out, own != nullptr ? own : suspect_at(Part::uplink, box.gpu->index), box.x,
+                 box.top - 15);
+      out.add("<path class='link' d='M{} {}v-16'/></g>", {box.x, box.top});
     }
   }
 
@@ -199,37 +198,37 @@ class Wiring {
       show_label(out, (arc.from->x + arc.to->x) / 2, plan_.apex(*arc.from, *arc.to) + 3.5,
                  std::to_string(arc.links));
     double rail = 0;
-    for (const Seat& seat : plan_.seats) {
-      const Suspect* suspect = suspect_at(Part::nvlinks, seat.gpu->index);
-      if (seat.switched == 0 && suspect == nullptr) continue;
-      const double from = seat.top + plan_.height;
+    for (const GpuBox& box : plan_.boxes) {
+      const Suspect* suspect = suspect_at(Part::nvlinks, box.gpu->index);
+      if (box.switched == 0 && suspect == nullptr) continue;
+      const double from = box.top + plan_.height;
       const double to = !plan_.roomy ? from + 16 : (plan_.bar.empty() ? from + 34 : plan_.bottom);
       if (!plan_.roomy && !plan_.bar.empty() && to > rail) {
         rail = to;
         out.add("<path class='link nvlink' d='M{} {}H{}V{}'/>",
-                {seat.x, rail, drawing_width - 6, plan_.bottom});
+                {box.x, rail, drawing_width - 6, plan_.bottom});
       }
-      start_part(out, suspect, seat.x, from + (plan_.roomy ? 12 : 15));
-      out.add("<path class='link nvlink' d='M{} {}V{}'/>", {seat.x, from, to});
-      const std::size_t all = seat.gpu->nvlinks ? seat.gpu->nvlinks->size() : 0;
-      const int active = all > 0 ? active_nvlinks(*seat.gpu) : seat.switched;
+      start_part(out, suspect, box.x, from + (plan_.roomy ? 12 : 15));
+      out.add("<path class='link nvlink' d='M{} {}V{}'/>", {box.x, from, to});
+      const std::size_t all = box.gpu->nvlinks ? box.gpu->nvlinks->size() : 0;
+      const int active = all > 0 ? active_nvlinks(*box.gpu) : box.switched;
       const bool short_of = suspect != nullptr && static_cast<std::size_t>(active) < all;
       if (plan_.roomy && (active > 0 || short_of)) {
-        show_label(out, seat.x, plan_.bar.empty() ? to + 6 : to - 9,
+        show_label(out, box.x, plan_.bar.empty() ? to + 6 : to - 9,
                    joined({std::to_string(active), short_of ? std::to_string(all) : ""}, "/"));
       }
       out.add("</g>");
     }
     if (plan_.bar.empty()) return;
     start_part(out, suspect_at(Part::fabric, 0), 20, plan_.bottom + bar_height / 2);
-    show_box(out, "fabric", plan_.roomy ? plan_.seats.front().x - plan_.pitch / 2 + 3 : 1,
-             plan_.roomy ? plan_.seats.back().x + plan_.pitch / 2 - 3 : drawing_width - 1,
+    show_box(out, "fabric", plan_.roomy ? plan_.boxes.front().x - plan_.pitch / 2 + 3 : 1,
+             plan_.roomy ? plan_.boxes.back().x + plan_.pitch / 2 - 3 : drawing_width - 1,
              plan_.bottom, plan_.bar);
     out.add("</g>");
   }
 
   /// From under one GPU to under another, with each end `inset` towards the other.
-  void add_curve(Markup& out, const Seat& from, const Seat& to, double inset) const {
+  void add_curve(Markup& out, const GpuBox& from, const GpuBox& to, double inset) const {
     const double shift = std::copysign(inset, to.x - from.x);
     const double middle = (from.x + to.x) / 2;
     const double low = plan_.apex(from, to);
@@ -239,8 +238,8 @@ class Wiring {
   }
 
   void show_pair(Markup& out, const Suspect& suspect) {
-    const Seat* from = plan_.seat_of(suspect.gpu);
-    const Seat* to = plan_.seat_of(suspect.other);
+    const GpuBox* from = plan_.seat_of(suspect.gpu);
+    const GpuBox* to = plan_.seat_of(suspect.other);
     if (from == nullptr || to == nullptr) return;
     const bool direct =
         plan_.bar.empty() && route_between(report_.machine, suspect.gpu, suspect.other).nvlinks > 0;
@@ -260,15 +259,14 @@ class Wiring {
     out.add("</g>");
   }
 
-  void show_gpu(Markup& out, const Seat& seat) {
-    const Gpu& gpu = *seat.gpu;
-    start_part(out, suspect_at(Part::gpu, gpu.index), seat.x + plan_.width / 2 - 3, seat.top - 2);
+  void show_gpu(Markup& out, const GpuBox& box) {
+    const Gpu& gpu = *box.gpu;
+    start_part(out, suspect_at(Part::gpu, gpu.index), box.x + plan_.width / 2 - 3, box.top - 2);
     out.add("<rect class='box gpu' x='{}' y='{}' width='{}' height='{}' rx='4'/>",
-            {seat.x - plan_.width / 2, seat.top, plan_.width, plan_.height});
-    if (plan_.roomy)
-      out.add("<text class='tiny' x='{}' y='{}'>GPU</text>", {seat.x, seat.top + 13});
+            {box.x - plan_.width / 2, box.top, plan_.width, plan_.height});
+    if (plan_.roomy) out.add("<text class='tiny' x='{}' y='{}'>GPU</text>", {box.x, box.top + 13});
     out.add("<text class='{}' x='{}' y='{}'>{}</text></g>",
-            {plan_.roomy ? "index" : "", seat.x, seat.top + plan_.height - 6.5, gpu.index});
+            {plan_.roomy ? "index" : "", box.x, box.top + plan_.height - 6.5, gpu.index});
   }
 
   void show_key(Markup& out) const {
@@ -282,7 +280,7 @@ class Wiring {
       show_chip(out, {suspect.tone == Tone::bad ? "fail" : "warn", suspect.tone});
       out.add(" {}: <a href='#finding-{}'>{}</a>",
               {suspect_phrase(suspect, gpus), suspect.finding + 1,
-               report_.findings[suspect.finding].code});
+               name_of(report_.findings[suspect.finding].code)});
     }
     out.add(
         "</ul><p class='note'>{}</p>",
@@ -297,7 +295,7 @@ class Wiring {
     if (!plan_.arcs.empty() || (plan_.roomy && !plan_.bar.empty()))
       return "Lines under the GPUs are NVLink, with the number of active links.";
     if (!plan_.bar.empty()) return "Lines under the GPUs are NVLink.";
-    if (plan_.seats.size() == 1) return "";
+    if (plan_.boxes.size() == 1) return "";
     return tells_of_nvlink(report_.machine) ? "No NVLink joins these GPUs."
                                             : "Whether NVLink joins these GPUs is unknown.";
   }

@@ -1,0 +1,14 @@
+// The `driver` check's steps: a context can be made, and the error counters can be read.
+
+#include "checks/table.hpp"
+#include "measure/step_context.hpp"
+
+namespace gpuvet::checks {
+
+void run_driver(measure::StepContext& context) {
+  const Step& step = context.step();
+  if (step.task == Task::health) return context.read_state(step.gpus.front(), Moment::after);
+  for (std::size_t place = 0; place < step.gpus.size(); ++place) context.device(place);
+}
+
+}  // namespace gpuvet::checks

@@ -1,0 +1,72 @@
+#include <CLI/CLI.hpp>
+
+#include "cli/commands/live_command.hpp"
+#include "cli/values.hpp"
+
+namespace gpuvet::cli {
+namespace {
+
+void add_checks(std::vector<Check>& checks, std::string_view text) {
+  for (const std::string& name : parse_list(text))
+    checks.push_back(parse_name<Check>(name, "check"));
+}
+
+void select_checks(Request& request, const std::vector<Check>& skipped) {
+  if (has(skipped, Check::driver)) {
+    throw UsageError("--skip: the driver check cannot be skipped, since it finds the GPUs");
+  }
+  for (const Check check : every<Check>()) {
+    const bool named = has(request.named, check);
+    if (const Level least = row_of(check).least_level; request.level < least) {
+      if (!named) continue;
+      throw UsageError(fmt::format("--only: {} needs --level {}", name_of(check), name_of(least)));
+    }
+    if (named && has(skipped, check)) {
+      throw UsageError(fmt::format("{} is in both --only and --skip", name_of(check)));
+    }
+    if (named || check == Check::driver || (request.named.empty() && !has(skipped, check))) {
+      request.checks.push_back(check);
+    }
+  }
+  if (!request.pes) return;
+  if (!has(request.checks, Check::pes)) {
+    throw UsageError("--pes is for the pes check, which --only or --skip leaves out");
+  }
+  if (!has(request.named, Check::pes)) request.named.push_back(Check::pes);
+}
+
+}  // namespace
+
+std::shared_ptr<LiveCommand> add_check_options(CLI::App& command) {
+  auto live = std::make_shared<LiveCommand>(command, Command::check);
+  const auto skipped = std::make_shared<std::vector<Check>>();
+  Request& request = live->request();
+  add_text_option(
+      command, "--level", "LEVEL", "quick, standard (the default) or deep",
+      [&](const std::string& text) { request.level = parse_name<Level>(text, "level"); });
+  add_repeated_option(command, "--only", "CHECKS", "Run only these: " + list_names<Check>(),
+                      [&](const std::string& text) { add_checks(request.named, text); });
+  add_repeated_option(command, "--skip", "CHECKS", "Leave these out",
+                      [=](const std::string& text) { add_checks(*skipped, text); });
+  add_text_option(command, "--expect-gpus", "N", "Fail when there are fewer GPUs",
+                  [&](const std::string& text) {
+                    request.expect_gpus = static_cast<int>(parse_whole(text, 1, 4096));
+                  });
+  add_text_option(command, "--duration", "TIME", "How long the burn-in of --level deep runs (60s)",
+                  [&](const std::string& text) { request.duration = parse_duration(text); });
+  live->settle_options = [skipped, &request, &command] {
+    if (command.count("--duration") > 0 && request.level != Level::deep) {
+      throw UsageError("--duration needs --level deep; --time-limit bounds any run");
+    }
+    select_checks(request, *skipped);
+  };
+  return live;
+}
+
+Action add_check(CLI::App& program) {
+  const auto live = add_check_options(
+      *program.add_subcommand("check", "Check this machine's GPUs (the default)"));
+  return [live] { return live->run(); };
+}
+
+}  // namespace gpuvet::cli

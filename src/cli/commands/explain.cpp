@@ -1,0 +1,162 @@
+#include "cli/commands/explain.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "cli/files.hpp"
+#include "cli/values.hpp"
+#include "import/import.hpp"
+#include "judge/judge.hpp"
+#include "model/json.hpp"
+
+namespace gpuvet::cli {
+namespace {
+
+struct ExplainOptions {
+  std::vector<std::string> files;
+  importer::TypedMachine typed;
+  std::optional<std::string> error;
+  expect::Overrides overrides;
+  bool overridden = false;
+  OutputOptions output;
+};
+
+void add_explain_options(CLI::App& command, ExplainOptions& options) {
+  importer::TypedMachine& typed = options.typed;
+  command
+      .add_option("FILE", options.files,
+                  "Output of other tools, a log, or a saved report; - is standard input")
+      ->type_name("");
+  add_text_option(command, "--gpu", "NAME", "The GPU's model; alone, shows what to expect of it",
+                  [&](const std::string& name) {
+                    typed.gpu_name = trim(name);
+                    if (typed.gpu_name.empty()) throw UsageError("the name is empty");
+                  });
+  add_repeated_option(command, "--measured", "METRIC=GBPS",
+                      "Figures to judge, one per GPU or pair: peer=370,150; repeatable",
+                      [&](const std::string& text) {
+                        for (auto& figures : importer::parse_measured(text))
+                          typed.figures.push_back(std::move(figures));
+                      });
+  add_text_option(command, "--pcie", "GENxLANES", "The PCIe link under load: 4x16",
+                  [&](const std::string& text) { typed.pcie = importer::parse_pcie(text); });
+  add_text_option(
+      command, "--topo", "CELL", "How pairs are wired, as in nvidia-smi topo -m: NV12, PIX",
+      [&](const std::string& text) { typed.route_label = importer::parse_route_label(text); });
+  add_text_option(
+      command, "--count", "N", "How many such GPUs the machine has",
+      [&](const std::string& text) { typed.count = static_cast<int>(parse_whole(text, 1, 128)); });
+  add_text_option(command, "--error", "CODE_OR_TEXT", "A CUDA code, name or message, or an Xid",
+                  [&](const std::string& text) { options.error = text; });
+  add_expect_option(command, options.overrides, options.output);
+  add_output_options(command, options.output);
+}
+
+void check_combination(const ExplainOptions& options) {
+  const importer::TypedMachine& typed = options.typed;
+  const bool named = !typed.gpu_name.empty();
+  const bool described =
+      !typed.figures.empty() || typed.pcie || !typed.route_label.empty() || typed.count;
+  const bool files = !options.files.empty();
+  if (options.error && (files || named || described))
+    throw UsageError("--error goes without files, --gpu and figures");
+  if (described && files)
+    throw UsageError("--measured, --pcie, --topo and --count go with --gpu, not with files");
+  if (described && !named) throw UsageError("say which GPU these are about, with --gpu NAME");
+  if (!options.error && !files && !named)
+    throw UsageError("give files to explain (- for standard input), --gpu NAME or --error TEXT");
+  if (std::count(options.files.begin(), options.files.end(), "-") > 1)
+    throw UsageError("standard input (-) can be read only once");
+}
+
+std::vector<importer::Source> read_sources(const std::vector<std::string>& files) {
+  std::vector<importer::Source> sources;
+  Bytes total;
+  for (const std::string& path : files) {
+    // The importer refuses too much; there is no need to hold the rest first.
+    if (total > importer::most_input) break;
+    sources.push_back({path == "-" ? "standard input" : "'" + path + "'",
+                       read_report_file(path, importer::most_input)});
+    total = total + Bytes{sources.back().bytes.size()};
+  }
+  return sources;
+}
+
+importer::Imported import_files(const std::vector<std::string>& files) {
+  const std::vector<importer::Source> sources = read_sources(files);
+  if (files.size() > 1 || !opens_fleet_report(sources.front().bytes))
+    return importer::read(sources);
+  // It can be far larger than anything that the importer takes.
+  try {
+    return {{}, report_from_json(sources.front().bytes)};
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("{}: {}", sources.front().name, error.what()));
+  }
+}
+
+Report explain_one_error(const std::string& text) {
+  const std::optional<Report> report = judge::assess_error(text);
+  if (!report) {
+    throw UsageError(
+        fmt::format("--error: '{}' is not an error that gpuvet knows; give a CUDA code (700), a "
+                    "name (cudaErrorIllegalAddress), a whole message, or 'Xid 79'",
+                    text.substr(0, 200)));
+  }
+  return *report;
+}
+
+Report explain_figures(importer::TypedMachine typed, const expect::Overrides& overrides) {
+  const bool all_reduce = std::any_of(
+      typed.figures.begin(), typed.figures.end(),
+      [](const importer::TypedFigures& each) { return each.metric == Metric::allreduce; });
+  Evidence evidence = importer::typed_evidence(typed);
+  const int usual = usual_gpu_count(typed.gpu_name);
+  if (all_reduce && !typed.count && evidence.machine.gpus.size() == 2) {
+    typed.count = usual;
+    evidence = importer::typed_evidence(typed);
+    evidence.seen.notes.push_back(fmt::format(
+        "The all-reduce was taken to be over {} GPUs of one machine; --count says otherwise.",
+        usual));
+  }
+  return judge::assess(std::move(evidence), overrides);
+}
+
+int run_explain(const ExplainOptions& options) {
+  check_combination(options);
+  check_outputs(options.output);
+  const Stamp stamp;
+  Report report;
+  if (options.error) {
+    report = explain_one_error(*options.error);
+  } else if (options.files.empty()) {
+    report = options.typed.figures.empty() ? what_to_expect(options.typed, options.overrides)
+                                           : explain_figures(options.typed, options.overrides);
+  } else {
+    importer::Imported imported = import_files(options.files);
+    if (imported.saved && !options.overridden)
+      return deliver(std::move(*imported.saved), options.output);
+    if (imported.saved && spans_nodes(*imported.saved))
+      throw UsageError("--expect is about one machine, and this report is about many");
+    for (Gpu& gpu : imported.evidence.machine.gpus) {
+      if (gpu.name.empty()) gpu.name = options.typed.gpu_name;
+    }
+    report = judge::assess(std::move(imported.evidence), options.overrides, imported.from_later);
+  }
+  stamp.apply(report);
+  return deliver(std::move(report), options.output);
+}
+
+}  // namespace
+
+Action add_explain(CLI::App& program) {
+  CLI::App& command = *program.add_subcommand(
+      "explain", "Judge other tools' output, bare figures or an error; needs no GPU");
+  const auto options = std::make_shared<ExplainOptions>();
+  add_explain_options(command, *options);
+  return [options, &command] {
+    options->overridden = command.count("--expect") > 0;
+    std::ranges::copy(options->files, std::back_inserter(options->output.inputs));
+    return run_explain(*options);
+  };
+}
+
+}  // namespace gpuvet::cli

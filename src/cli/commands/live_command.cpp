@@ -1,0 +1,140 @@
+#include "cli/commands/live_command.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <random>
+
+#include "cli/output/report_folder.hpp"
+#include "cli/output/terminal.hpp"
+#include "cli/values.hpp"
+#include "judge/judge.hpp"
+
+namespace gpuvet::cli {
+namespace {
+
+/// Returns a descriptor that becomes readable at a signal to stop.
+int watch_for_interruption() {
+  static std::array<int, 2> ends{-1, -1};
+  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return -1;
+  struct sigaction action {};
+  action.sa_handler = [](int) {
+    const int interrupted = errno;
+    [[maybe_unused]] const ssize_t written = write(ends[1], "!", 1);
+    errno = interrupted;
+  };
+  sigaction(SIGTERM, &action, nullptr);
+  sigaction(SIGINT, &action, nullptr);
+  return ends[0];
+}
+
+}  // namespace
+
+LiveCommand::LiveCommand(CLI::App& command, Command which) {
+  job_.request.command = which;
+  simulation_.full_size = which == Command::bandwidth || which == Command::hello;
+  add_text_option(command, "--devices", "LIST", "The GPUs to use, by index or UUID",
+                  [this](const std::string& text) { job_.devices = parse_devices(text); });
+  if (which == Command::check || which == Command::hello) {
+    add_text_option(command, "--pes", "N", "NVSHMEM PEs to start (one a GPU; two on a lone GPU)",
+                    [this](const std::string& text) {
+                      job_.request.pes = static_cast<int>(parse_whole(text, 1, most_pes));
+                    });
+  }
+  add_expect_option(command, job_.overrides, output_);
+  add_text_option(command, "--time-limit", "TIME", "Stop after this long, with a partial report",
+                  [this](const std::string& text) { job_.time_limit = parse_duration(text); });
+  add_text_option(command, "--step-timeout", "TIME", "How long a silent GPU is waited for (10s)",
+                  [this](const std::string& text) { job_.step_timeout = parse_duration(text); });
+  add_output_options(command, output_);
+  if (which == Command::check) {
+    add_text_option(command, "--report-dir", "FOLDER",
+                    "Also save this node's report there, as HOST.json",
+                    [this](const std::string& text) { report_folder_ = text; });
+  }
+  add_text_option(command, "--node-name", "NAME",
+                  "What to call this node, if not Slurm's name or the host name",
+                  [this](const std::string& text) { node_name_ = text; });
+  add_text_option(command, "--simulate", "MACHINE",
+                  fmt::format("Use a simulated machine: a machine file, or one of {}",
+                              fmt::join(sim::machine_names(), ", ")),
+                  [this](const std::string& text) {
+                    if (text.empty()) throw UsageError("the machine's name is empty");
+                    simulation_.machine = text;
+                    output_.inputs.push_back(text);
+                  });
+  add_repeated_option(command, "--fault", "SPEC",
+                      "Plant a fault in it, such as pcie-width:gpu=3,lanes=4; repeatable",
+                      [this](const std::string& text) { simulation_.faults.push_back(text); });
+  add_text_option(command, "--seed", "N", "Of the test data, and of a simulated machine's noise",
+                  [this](const std::string& text) {
+                    seed_ = static_cast<std::uint32_t>(parse_whole(text, 0, 0xFFFFFFFFU));
+                  });
+}
+
+void LiveCommand::choose_simulation(const Launcher& launcher, Company company) {
+  // Each rank is a machine of its own, with its own noise.
+  job_.seed = seed_.value_or(1) + static_cast<std::uint32_t>(launcher.rank.value_or(0));
+  simulation_.seed = job_.seed;
+  simulation_.faults = sim::faults_of_rank(simulation_.faults, launcher.rank, launcher.ranks);
+  sim::validate(simulation_, company);
+  job_.simulation = simulation_;
+}
+
+void LiveCommand::prepare(const Launcher& launcher, Company company) {
+  const bool simulated = !simulation_.machine.empty();
+  if (node_name_.empty()) node_name_ = launcher.node_name(simulated);
+  settle_options();
+  if (simulated) {
+    choose_simulation(launcher, company);
+  } else if (simulation_.faults.empty()) {
+    // Random, so that what an earlier run left in memory cannot pass.
+    job_.seed = seed_ ? *seed_ : std::random_device()();
+  } else {
+    throw UsageError("--fault needs --simulate: gpuvet never harms a real machine");
+  }
+  // One node that has lost the shared disk must not stop the check of all the others.
+  if (report_folder_ && (company == Company::none || launcher.rank == 0))
+    prepare_report_file(*report_folder_, node_name_.empty() ? "simulated" : node_name_);
+}
+
+Report LiveCommand::measure() {
+  const Stamp stamp;
+  if (job_.simulation) sim::freeze_if_planted(*job_.simulation);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // so that the PEs of a killed worker can be waited for
+  job_.stop_descriptor = watch_for_interruption();
+  Evidence evidence;
+  {
+    ProgressLine line;
+    job_.progress = [&](const std::string& activity, double done) { line.show(activity, done); };
+    evidence = run::supervise(job_);
+  }
+  if (!node_name_.empty()) evidence.machine.host = node_name_;
+  Report report = judge::assess(std::move(evidence), job_.overrides);
+  stamp.apply(report);
+  return report;
+}
+
+bool LiveCommand::save_own(const Report& report) const {
+  if (!report_folder_) return true;
+  try {
+    save_in_folder(*report_folder_, report, output_.redact);
+    return true;
+  } catch (const UsageError& error) {
+    complain(error.what());
+    return false;
+  }
+}
+
+int LiveCommand::run() {
+  prepare(find_launcher(), Company::none);
+  check_outputs(output_);
+  Report report = measure();
+  const bool lost_without_fault = !save_own(report) && report.verdict != Verdict::fail;
+  const int status = deliver(std::move(report), output_);
+  return lost_without_fault ? usage_status(output_.convention) : status;
+}
+
+}  // namespace gpuvet::cli

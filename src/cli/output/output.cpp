@@ -1,0 +1,161 @@
+#include "cli/output/output.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "cli/files.hpp"
+#include "cli/output/terminal.hpp"
+#include "import/import.hpp"
+#include "model/json.hpp"
+#include "model/redaction.hpp"
+#include "model/values/dates.hpp"
+#include "model/values/hosts.hpp"
+#include "model/values/text.hpp"
+#include "model/values/usage_error.hpp"
+#include "render/formats/csv.hpp"
+#include "render/formats/html.hpp"
+#include "render/formats/markdown.hpp"
+#include "render/formats/prometheus.hpp"
+#include "render/formats/text.hpp"
+
+namespace gpuvet::cli {
+namespace {
+
+struct Format {
+  std::string_view extension;
+  void (*write)(const Report&, const Sink&);
+};
+
+template <std::string (*render)(const Report&)>
+void at_once(const Report& report, const Sink& sink) {
+  sink(render(report));
+}
+
+constexpr std::array formats{
+    Format{".json", write_report},
+    Format{".html", at_once<render::html>},
+    Format{".csv", render::write_csv},
+    Format{".md", at_once<render::markdown>},
+    Format{".prom", at_once<render::prometheus>},
+    Format{".txt", [](const Report& report, const Sink& sink) { sink(render::text(report)); }},
+};
+
+/// Nothing at all for no node, so that a script can test the file's size.
+std::string list_for_slurm(std::vector<std::string> hosts) {
+  std::erase_if(hosts, [](const std::string& host) {
+    if (is_plain_host(host) && !host.starts_with('-')) return false;
+    complain(fmt::format("--bad-nodes: '{}' is to be taken out too, and no host list can name it",
+                         host));
+    return true;
+  });
+  return hosts.empty() ? "" : compact_hosts(hosts) + '\n';
+}
+
+void print(const Report& report, const OutputOptions& options) {
+  const Sink out = [](std::string_view text) { write_all(STDOUT_FILENO, text, "standard output"); };
+  if (options.json) return write_report(report, out);
+  out(options.quiet ? printable(report.summary) + '\n' : render::text(report, style_of_output()));
+}
+
+const Format& format_of(const std::string& path) {
+  for (const Format& format : formats) {
+    if (lower_case(path).ends_with(format.extension)) return format;
+  }
+  throw UsageError(fmt::format("'{}' must end in {}", path, output_extensions()));
+}
+
+bool is_same_file(const std::string& one, const std::string& other) {
+  std::error_code error;
+  return std::filesystem::equivalent(one, other, error);
+}
+
+/// An earlier comparison is the only JSON in a folder that is not read.
+bool is_read_from(const std::string& folder, const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path file = std::filesystem::canonical(path, error);
+  if (error || !is_same_file(file.parent_path(), folder) ||
+      !lower_case(file.filename().string()).ends_with(".json")) {
+    return false;
+  }
+  const std::string text = read_report_file(path, importer::most_input);
+  return !text.empty() && command_of_report(text) != Command::compare;
+}
+
+void check_output(const std::string& path, const std::vector<std::string>& inputs) {
+  check_writable(path);
+  for (const std::string& input : inputs) {
+    if (is_same_file(input == "-" ? "/dev/stdin" : input, path) || is_read_from(input, path))
+      throw UsageError(fmt::format("'{}' is also an input, and would be lost", path));
+  }
+}
+
+}  // namespace
+
+std::string output_extensions() {
+  std::string list;
+  for (const Format& format : formats) {
+    if (!list.empty()) list += &format == &formats.back() ? " or " : ", ";
+    list += format.extension;
+  }
+  return list;
+}
+
+void check_outputs(const OutputOptions& options) {
+  std::string option = "--output: ";
+  try {
+    for (const std::string& path : options.files) {
+      format_of(path);
+      check_output(path, options.inputs);
+    }
+    option = "--bad-nodes: ";
+    if (!options.bad_nodes) return;
+    check_output(*options.bad_nodes, options.inputs);
+    for (const std::string& path : options.files) {
+      if (path == *options.bad_nodes || is_same_file(path, *options.bad_nodes))
+        throw UsageError(fmt::format("'{}' is also the file of --output", path));
+    }
+  } catch (const UsageError& error) {
+    throw UsageError(option + error.what());
+  }
+}
+
+void Stamp::apply(Report& report) const {
+  report.started = utc_text(std::chrono::system_clock::to_time_t(date_));
+  report.seconds = std::chrono::steady_clock::now() - start_;
+  report.version = GPUVET_VERSION;
+}
+
+int deliver(Report report, const OutputOptions& options) {
+  int status = status_of(report.verdict, options.strict, options.convention);
+  // One output that fails must not cost the others, or hide a fault.
+  const auto attempt = [&](const std::function<void()>& write) {
+    try {
+      write();
+    } catch (const UsageError& error) {
+      complain(error.what());
+      if (report.verdict != Verdict::fail) status = usage_status(options.convention);
+    }
+  };
+  // The list is for the scheduler, so it keeps the true names.
+  if (options.bad_nodes) {
+    attempt([&] {
+      write_file(*options.bad_nodes,
+                 [&](const Sink& sink) { sink(list_for_slurm(report.fleet.bad_nodes)); });
+    });
+  }
+  if (options.redact) redact(report);
+  for (const std::string& path : options.files) {
+    attempt(
+        [&] { write_file(path, [&](const Sink& sink) { format_of(path).write(report, sink); }); });
+  }
+  attempt([&] { print(report, options); });
+  return status;
+}
+
+void complain(std::string_view message) {
+  std::fputs(fmt::format("gpuvet: {}\n", printable(message)).c_str(), stderr);
+}
+
+}  // namespace gpuvet::cli

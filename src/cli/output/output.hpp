@@ -1,0 +1,40 @@
+#pragma once
+
+#include "cli/output/exit_codes.hpp"
+
+namespace gpuvet::cli {
+
+struct OutputOptions {
+  bool json = false;
+  bool quiet = false;
+  bool strict = false;
+  bool redact = false;
+  Convention convention = Convention::gpuvet;
+  std::vector<std::string> files;
+  std::optional<std::string> bad_nodes;  ///< the file to list them in
+  std::vector<std::string> inputs;  ///< files and folders of reports, which no output may replace
+};
+
+/// ".json or .txt".
+std::string output_extensions();
+/// Throws UsageError now, before the run, if the report could not be written, or would replace
+/// an input.
+void check_outputs(const OutputOptions& options);
+
+/// Notes the time now, and later puts it and the version on a report.
+class Stamp {
+ public:
+  void apply(Report& report) const;
+
+ private:
+  std::chrono::system_clock::time_point date_ = std::chrono::system_clock::now();
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// Prints the report and writes its files. Returns the exit status.
+int deliver(Report report, const OutputOptions& options);
+
+/// One line on standard error.
+void complain(std::string_view message);
+
+}  // namespace gpuvet::cli

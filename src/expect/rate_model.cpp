@@ -1,0 +1,294 @@
+#include "expect/rate_model.hpp"
+
+namespace gpuvet::expect {
+namespace {
+
+/// A board without a switch divides each module's links among three partners.
+constexpr int partners_on_a_board = 3;
+
+Outlook only(const std::optional<Expectation>& expectation) {
+  return expectation ? Outlook{{*expectation}} : Outlook{};
+}
+
+template <class Change>
+Outlook changed(Outlook outlook, Change change) {
+  for (Expectation& each : outlook.designs) each = change(std::move(each));
+  for (Expectation& each : outlook.excuses) each = change(std::move(each));
+  return outlook;
+}
+
+Outlook derated(Outlook outlook, double factor, std::string_view reason) {
+  return changed(std::move(outlook),
+                 [&](Expectation each) { return derated(std::move(each), factor, reason); });
+}
+
+Outlook recounted(Outlook outlook, double factor, std::string_view reason) {
+  return changed(std::move(outlook),
+                 [&](Expectation each) { return recounted(std::move(each), factor, reason); });
+}
+
+Expectation guessed(Expectation expectation) {
+  expectation.assumed = true;
+  return expectation;
+}
+
+Outlook inside(const Profile& profile, const Machine& machine) {
+  const Gpu& gpu = *profile.gpu;
+  const Model* model = profile.model;
+  const int bits = gpu.memory_bus_bits.value_or(0);
+  Rate pins{bits / 8.0 * gpu.max_memory_clock_mhz.value_or(0) * 2 / 1000};
+  if (pins.gbps <= 0 && model != nullptr) pins = model->memory_rate;
+  if (pins.gbps <= 0) return {};
+  if (model == nullptr) {
+    const MemoryKind kind = bits >= 1024 ? MemoryKind::hbm : MemoryKind::gddr;
+    return {{over_memory_bus(pins, memory_efficiency(kind, gpu.ecc.value_or(true)))}};
+  }
+  if (is_mig(gpu) && gpu.memory && gpu.memory->count > 0) {
+    // An instance has memory controllers in proportion to its memory.
+    const double share = machine.unscaled(*gpu.memory).real() / gib(1).real() / model->memory_gb;
+    pins = std::min(pins, model->memory_rate * share);
+  }
+  const double usual = memory_efficiency(model->memory_kind, gpu.ecc.value_or(!model->geforce));
+  return {{over_memory_bus(pins, model->memory_efficiency.value_or(usual))}};
+}
+
+std::optional<Expectation> to_host(const Profile& profile, bool to_gpu) {
+  if (profile.c2c) return over_c2c(*profile.c2c, to_gpu);
+  if (profile.nvlinks_to_cpu > 0 && profile.nvlink) {
+    return over_nvlink(profile.nvlinks_to_cpu, *profile.nvlink);
+  }
+  const auto link = profile.bottleneck();
+  if (!link || !profile.hosted_on_pcie()) return std::nullopt;
+  Expectation pcie = over_pcie(*link);
+  pcie.assumed = profile.sight == LinkSight::assumed;
+  return pcie;
+}
+
+Outlook host_link(const Measurement& measurement, const Profile& profile) {
+  Outlook link = only(to_host(profile, measurement.metric == Metric::host_to_gpu));
+  if (measurement.engine == Engine::sm) link = derated(link, 0.93, "by kernel");
+  if (!is_duplex(measurement.metric)) return link;
+  return derated(recounted(link, 2, "both ways"), 0.8, "at once");
+}
+
+Outlook through_host(const Profile& from, const Profile& to, bool pipelined) {
+  const auto out = to_host(from, false);
+  const auto in = to_host(to, true);
+  if (!out || !in) return {};
+  Expectation slower = out->healthy < in->healthy ? *out : *in;
+  slower.assumed = out->assumed || in->assumed;
+  if (pipelined) return {{derated(slower, 0.85, "pipelined")}};
+  const double share = 1 / (slower.healthy / out->healthy + slower.healthy / in->healthy);
+  return {{recounted(slower, share, "out and then in")}};
+}
+
+Outlook over_pcie_between(const Profile& from, const Profile& to, Distance distance) {
+  // Below one switch the data never reaches the links above it.
+  const bool near = distance == Distance::one_switch;
+  const auto out = near ? from.link : from.bottleneck();
+  const auto in = near ? to.link : to.bottleneck();
+  if (!out || !in) return {};
+  const PcieLink slower = nominal_rate(*out) < nominal_rate(*in) ? *out : *in;
+  Expectation pcie = over_pcie(slower);
+  pcie.assumed = from.sight == LinkSight::assumed || to.sight == LinkSight::assumed;
+  if (near) return {{derated(pcie, 0.95, "across a switch")}};
+  // A CPU forwards peer traffic more slowly than it serves memory, the more so the faster the link.
+  return {{derated(pcie, pcie.nominal.gbps > 40 ? 0.75 : 0.85, "through the CPU")}};
+}
+
+/// Whether the evidence says where the GPU's NVLinks lead, or that it has none.
+bool wiring_shown(const Gpu& gpu) {
+  if (!gpu.nvlinks) return false;
+  return std::none_of(gpu.nvlinks->begin(), gpu.nvlinks->end(), [](const NvLink& link) {
+    const bool placed =
+        link.far_end == LinkEnd::gpu ? !link.far_address.empty() : link.far_end != LinkEnd::unknown;
+    return link.active && !placed;
+  });
+}
+
+int usable_nvlinks(const Profile& profile) {
+  return profile.gpu->nvlinks ? active_nvlinks(*profile.gpu) : profile.nvlinks_meant.value_or(0);
+}
+
+}  // namespace
+
+bool is_direct(const Measurement& measurement) {
+  return scope_of(measurement.metric) == Scope::direct && is_pair(measurement.gpus) &&
+         measurement.peer_access != false;
+}
+
+Rate one_way(const Measurement& measurement) {
+  return {measurement.value / (is_duplex(measurement.metric) ? 2 : 1)};
+}
+
+void RateModel::learn_from(std::span<const Measurement> measurements) {
+  std::map<int, Rate> fastest_to_host;
+  for (const Measurement& each : measurements) {
+    if (is_latency(each.metric) || each.gpus.empty()) continue;
+    if (is_direct(each)) fastest_pair_ = std::max(fastest_pair_, one_way(each));
+    if (scope_of(each.metric) != Scope::host) continue;
+    Rate& fastest = fastest_to_host[each.gpus.front()];
+    fastest = std::max(fastest, one_way(each));
+  }
+  for (const auto& [gpu, fastest] : fastest_to_host) {
+    if (profile(gpu) == nullptr) continue;
+    Profile& known = profiles_.at(gpu);
+    if (!known.upstream) continue;
+    const Expectation bridge = over_pcie(known.upstream->link);
+    known.upstream_real =
+        fastest <= bridge.nominal && (known.upstream_real || fastest >= bridge.healthy * 0.7);
+  }
+}
+
+const Profile* RateModel::profile(int gpu) const {
+  if (const auto found = profiles_.find(gpu); found != profiles_.end()) return &found->second;
+  const Gpu* facts = machine_.find(gpu);
+  if (facts == nullptr) return nullptr;
+  return &profiles_.emplace(gpu, profile_of(machine_, states_, *facts, overrides_)).first->second;
+}
+
+std::optional<Rate> RateModel::pcie_ceiling(std::span<const int> gpus) const {
+  std::optional<Rate> ceiling;
+  for (const int gpu : gpus) {
+    const Profile* known = profile(gpu);
+    if (known == nullptr || !known->link) continue;
+    const Rate rate = known->c2c.value_or(nominal_rate(*known->link));
+    ceiling = std::min(ceiling.value_or(rate), rate);
+  }
+  return ceiling;
+}
+
+Outlook RateModel::outlook(const Measurement& measurement) const {
+  if (row_of(measurement.metric).judging == Judging::none || machine_.gpus.empty()) return {};
+  const auto& gpus = measurement.gpus;
+  const Profile* from = profile(gpus.empty() ? machine_.gpus.front().index : gpus.front());
+  const Profile* to = gpus.empty() ? from : profile(gpus.back());
+  if (from == nullptr || to == nullptr) return {};
+  Outlook derived = derive(measurement, *from, *to);
+
+  std::optional<Rate> wanted;
+  for (const Profile* end : {from, to}) {
+    const auto rate = end->intent->rates.find(measurement.metric);
+    if (rate == end->intent->rates.end()) continue;
+    wanted = std::min(wanted.value_or(rate->second), rate->second);
+  }
+  if (!wanted) return derived;
+  Expectation given = derived.designs.empty() ? Expectation{} : derived.designs.front();
+  given.healthy = *wanted;
+  given.nominal = std::max(given.nominal, *wanted);
+  given.basis = "the --expect file";
+  given.assumed = false;
+  return {{given}};
+}
+
+Outlook RateModel::derive(const Measurement& measurement, const Profile& from,
+                          const Profile& to) const {
+  const Metric metric = measurement.metric;
+  switch (scope_of(metric)) {
+    case Scope::gpu:
+      return inside(from, machine_);
+    case Scope::host:
+      return host_link(measurement, from);
+    case Scope::group:
+      return allreduce(measurement, from);
+    case Scope::staged:
+      return through_host(from, to, metric == Metric::staged);
+    case Scope::direct:
+      break;
+  }
+  if (&from == &to) return recounted(inside(from, machine_), 0.5, "each byte counted once");
+  Outlook path = is_direct(measurement) ? direct(from, to) : through_host(from, to, true);
+  if (measurement.engine == Engine::sm) path = derated(std::move(path), 0.86, "by kernel");
+  if (!is_duplex(metric)) return path;
+  path = recounted(std::move(path), 2, "both ways");
+  return is_direct(measurement) ? path : derated(std::move(path), 0.7, "at once");
+}
+
+Outlook RateModel::direct(const Profile& from, const Profile& to) const {
+  const Route route = route_between(machine_, from.gpu->index, to.gpu->index);
+  if (route.nvlinks > 0) {
+    return from.nvlink ? Outlook{{over_nvlink(route.nvlinks, *from.nvlink)}} : Outlook{};
+  }
+  Outlook on_pcie = over_pcie_between(from, to, route.distance);
+  const PeerFacts* facts = machine_.find_pair(from.gpu->index, to.gpu->index);
+  const bool shown = (facts != nullptr && !facts->label.empty()) ||
+                     (wiring_shown(*from.gpu) && wiring_shown(*to.gpu));
+  if (!shown) return guess_direct(from, to, std::move(on_pcie));
+  // A hypervisor can hide where the links lead. A figure too fast for PCIe is then held to NVLink.
+  if (!on_pcie.designs.empty() && from.is_module()) {
+    const Outlook hidden = guess_direct(from, to, {});
+    on_pcie.designs.insert(on_pcie.designs.end(), hidden.designs.begin(), hidden.designs.end());
+  }
+  return on_pcie;
+}
+
+Outlook RateModel::guess_direct(const Profile& from, const Profile& to, Outlook on_pcie) const {
+  const int links = std::min(usable_nvlinks(from), usable_nvlinks(to));
+  if (links == 0 || !from.nvlink) return on_pcie;
+  const auto with = [&](int count) { return guessed(over_nvlink(count, *from.nvlink)); };
+  const std::size_t gpus = machine_.gpus.size();
+  const int divided = std::max(links / partners_on_a_board, 1);
+
+  if (from.model != nullptr && !from.is_module()) {
+    // Bridges are optional, and each joins two cards; only those with 18 links can join four.
+    Outlook outlook = std::move(on_pcie);
+    if (links == 18 && gpus > 2) outlook.designs.push_back(with(divided));
+    const bool bridged = from.gpu->nvlinks && gpus == 2;
+    if (bridged) outlook.designs.clear();
+    outlook.designs.push_back(with(links));
+    return outlook;
+  }
+  if (from.nvlink->generation <= 2) {
+    // A mesh of single and double links, in which some of eight GPUs' pairs have none.
+    Outlook outlook{{with(2), with(1), with(links / 2 + links % 2), with(links)}};
+    auto& list = gpus > 4 ? outlook.designs : outlook.excuses;
+    list.insert(list.end(), on_pcie.designs.begin(), on_pcie.designs.end());
+    return outlook;
+  }
+  Outlook outlook{{with(links)}};
+  if (gpus <= 4 && fastest_pair_ <= with(divided).nominal) {
+    (gpus == 4 ? outlook.designs : outlook.excuses).push_back(with(divided));
+  }
+  // In a virtual machine, modules whose links cannot be queried may have been given none.
+  if (!from.gpu->nvlinks && is_virtual(machine_, *from.gpu)) {
+    outlook.excuses.insert(outlook.excuses.end(), on_pcie.designs.begin(), on_pcie.designs.end());
+  }
+  return outlook;
+}
+
+Outlook RateModel::allreduce(const Measurement& measurement, const Profile& first) const {
+  std::vector<int> gpus = measurement.gpus;
+  if (gpus.empty()) {
+    for (const Gpu& gpu : machine_.gpus) gpus.push_back(gpu.index);
+  }
+  if (gpus.size() < 2) return {};
+  // A ring runs at the pace of its slowest hop, and uses all of a GPU's links into the group.
+  int links = 0;
+  std::size_t linked = 0;
+  for (const int other : gpus) {
+    const int count = route_between(machine_, first.gpu->index, other).nvlinks;
+    links += count;
+    linked += count > 0 ? 1 : 0;
+  }
+  const Profile* second = profile(gpus[1]);
+  if (second == nullptr) return {};
+  Outlook path = direct(first, *second);
+  if (linked > 0 && first.nvlink) {
+    const bool all_on_nvlink = first.is_module() || linked + 1 == gpus.size();
+    const int usable = usable_nvlinks(first);
+    path = all_on_nvlink
+               ? Outlook{{over_nvlink(usable > 0 ? std::min(links, usable) : links, *first.nvlink)}}
+               : over_pcie_between(first, *second, Distance::unknown);
+  } else if (first.is_module() && first.nvlink && gpus.size() >= 4 && !path.designs.empty() &&
+             path.designs.front().wire == Wire::nvlink) {
+    path = {{guessed(over_nvlink(usable_nvlinks(first), *first.nvlink))}};
+  }
+  return changed(std::move(path), [&](Expectation each) {
+    // GeForce cards have no peer access, so that each hop goes through host memory.
+    const double on_pcie = first.is_geforce() ? 0.35 : 0.65;
+    const double share = each.wire == Wire::nvlink ? 0.8 : on_pcie;
+    return derated(std::move(each), share, "for an all-reduce");
+  });
+}
+
+}  // namespace gpuvet::expect

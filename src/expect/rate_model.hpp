@@ -1,0 +1,51 @@
+#pragma once
+
+// Expectations for many measurements of one machine, with each GPU's profile worked out once.
+
+#include "expect/profile.hpp"
+
+namespace gpuvet::expect {
+
+/// What a path should give. Evidence from other tools often does not show the wiring, and then
+/// there is more than one answer.
+struct Outlook {
+  std::vector<Expectation> designs;  ///< sound wirings, the usual one first; empty when unknown
+  std::vector<Expectation> excuses;  ///< rarer ones: a figure that fits one of them only warns
+};
+
+/// It refers to its arguments, which must outlive it.
+class RateModel {
+ public:
+  RateModel(const Machine& machine, std::span<const GpuState> states, const Overrides& overrides)
+      : machine_(machine), states_(states), overrides_(overrides) {}
+
+  /// Lets measured rates settle what the facts leave open: whether a narrow bridge is real, and
+  /// whether four modules share a switch.
+  void learn_from(std::span<const Measurement> measurements);
+
+  const Machine& machine() const { return machine_; }
+  /// Null when the machine has no such GPU.
+  const Profile* profile(int gpu) const;
+  Outlook outlook(const Measurement& measurement) const;
+  /// The most that PCIe could carry between these GPUs, one way.
+  std::optional<Rate> pcie_ceiling(std::span<const int> gpus) const;
+
+ private:
+  Outlook derive(const Measurement& measurement, const Profile& from, const Profile& to) const;
+  Outlook direct(const Profile& from, const Profile& to) const;
+  Outlook guess_direct(const Profile& from, const Profile& to, Outlook on_pcie) const;
+  Outlook allreduce(const Measurement& measurement, const Profile& first) const;
+
+  const Machine& machine_;
+  std::span<const GpuState> states_;
+  const Overrides& overrides_;
+  mutable std::map<int, Profile> profiles_;
+  Rate fastest_pair_;
+};
+
+/// Whether it is a transfer between two GPUs by peer access.
+bool is_direct(const Measurement& measurement);
+/// A one-way rate for a duplex figure too.
+Rate one_way(const Measurement& measurement);
+
+}  // namespace gpuvet::expect

@@ -1,0 +1,227 @@
+#include "fleet/assess.hpp"
+
+#include <set>
+
+#include "fleet/rules.hpp"
+#include "judge/verdict.hpp"
+#include "judge/wording.hpp"
+#include "model/values/hosts.hpp"
+
+namespace gpuvet::fleet {
+namespace {
+
+void add_absences(Report& report, const FleetEvidence& evidence) {
+  for (const Absence& lost : evidence.lost) {
+    Finding finding = about(Code::node_lost, Severity::fail, {lost.name});
+    finding.evidence = lost.reason;
+    finding.cause = "The node is down or stuck, or the check did not run on it.";
+    finding.fix = "log in and run `gpuvet check`; if that cannot be done, reboot it.";
+    report.findings.push_back(std::move(finding));
+    report.fleet.lost_nodes.push_back(lost.name);
+  }
+  for (const Absence& file : evidence.unusable) {
+    Finding finding = about(Code::report_unusable, Severity::warn, {});
+    finding.evidence = fmt::format("'{}' was left out. {}", file.name, file.reason);
+    finding.fix = "check that node again, or remove the file.";
+    report.findings.push_back(std::move(finding));
+  }
+}
+
+/// The nodes' own findings, and whatever kept a node from a verdict.
+void add_nodes_own(Report& report) {
+  std::map<std::string, std::vector<std::string>> unfinished;
+  const std::set<std::string> lost(report.fleet.lost_nodes.begin(), report.fleet.lost_nodes.end());
+  for (const Report& node : report.nodes) {
+    const std::string& host = node.machine.host;
+    Severity worst = Severity::info;
+    for (const Finding& finding : node.findings) {
+      report.findings.push_back(finding);
+      report.findings.back().hosts = {host};
+      worst = std::max(worst, finding.severity);
+    }
+    const bool explained =
+        worst >= (node.verdict == Verdict::fail ? Severity::fail : Severity::warn) ||
+        lost.contains(host);
+    if (node.verdict == Verdict::incomplete || (node.verdict != Verdict::pass && !explained))
+      unfinished[node.summary].push_back(host);
+  }
+  for (const auto& [summary, hosts] : unfinished) {
+    report.seen.skipped.push_back(
+        {Check::driver, fmt::format("{}: {}", compact_hosts(hosts), summary), {}, true});
+  }
+}
+
+/// What only some nodes left untested goes with their names, or the others would vouch for them.
+void add_nodes_gaps(Report& report) {
+  std::vector<Untested> order;
+  std::map<Untested, std::vector<std::string>> hosts_without;
+  std::vector<std::string> unmeasured;
+  bool some_measured = false;
+  for (const Report& node : report.nodes) {
+    for (const Untested& each : node.untested) {
+      if (!hosts_without.contains(each)) order.push_back(each);
+      hosts_without[each].push_back(node.machine.host);
+    }
+    const bool measured = !node.seen.measurements.empty();
+    some_measured = some_measured || measured;
+    if (!measured && node.verdict <= Verdict::warn) unmeasured.push_back(node.machine.host);
+  }
+  for (const Untested& each : order) {
+    const std::vector<std::string>& hosts = hosts_without[each];
+    report.untested.push_back(hosts.size() >= report.nodes.size()
+                                  ? each
+                                  : Untested(each.phrase + " on " + compact_hosts(hosts)));
+  }
+  if (!some_measured || unmeasured.empty()) return;
+  report.seen.skipped.push_back(
+      {Check::driver, compact_hosts(unmeasured) + ": nothing was measured", {}, true});
+}
+
+/// The same cause on another node names another GPU or address.
+std::string without_numbers(std::string text) {
+  std::erase_if(text, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return text;
+}
+
+std::string place_of(const Finding& finding) {
+  return compact_hosts(finding.hosts) +
+         (finding.gpus.empty() ? "" : ", " + judge::name_gpus(finding.gpus));
+}
+
+/// Those of all but the first, with each node's GPUs together.
+std::string other_places(const std::vector<Finding>& alike) {
+  constexpr std::size_t most = 8;
+  std::map<std::vector<std::string>, std::vector<int>> places;
+  for (auto each = alike.begin() + 1; each != alike.end(); ++each) {
+    std::vector<int>& gpus = places[each->hosts];
+    gpus.insert(gpus.end(), each->gpus.begin(), each->gpus.end());
+  }
+  std::string list;
+  std::size_t count = 0;
+  for (const auto& [hosts, gpus] : places) {
+    if (count++ == most) return fmt::format("{}; and {} more", list, places.size() - most);
+    list += (list.empty() ? "" : "; ") + place_of({.gpus = gpus, .hosts = hosts});
+  }
+  return list;
+}
+
+Finding merged(const std::vector<Finding>& alike) {
+  Finding whole = alike.front();
+  const std::vector<int> first_gpus = whole.gpus;
+  std::set<std::string> hosts(whole.hosts.begin(), whole.hosts.end());
+  bool same_words = true;
+  for (auto each = alike.begin() + 1; each != alike.end(); ++each) {
+    for (const std::string& host : each->hosts) {
+      if (hosts.insert(host).second) whole.hosts.push_back(host);
+    }
+    // On one node, the GPUs that they have in common are the ones to look at.
+    if (each->gpus != first_gpus)
+      std::erase_if(whole.gpus, [&](int gpu) { return hosts.size() > 1 || !has(each->gpus, gpu); });
+    if (each->pes != whole.pes) whole.pes.clear();
+    whole.confidence = std::min(whole.confidence, each->confidence);
+    same_words = same_words && each->evidence == whole.evidence && each->gpus == first_gpus;
+  }
+  if (same_words) return whole;
+  whole.evidence = fmt::format("On {}: {} Likewise on {}.", place_of(alike.front()), whole.evidence,
+                               other_places(alike));
+  return whole;
+}
+
+void group_by_cause(std::vector<Finding>& findings) {
+  std::map<std::tuple<Code, Severity, std::string>, std::size_t> places;
+  std::vector<std::vector<Finding>> groups;
+  for (Finding& finding : findings) {
+    // A file that could not be used has no host, and only its own finding names it.
+    const std::string cause =
+        finding.hosts.empty() ? finding.evidence : without_numbers(finding.cause);
+    const auto [place, fresh] =
+        places.try_emplace({finding.code, finding.severity, cause}, groups.size());
+    if (fresh) groups.emplace_back();
+    groups[place->second].push_back(std::move(finding));
+  }
+  findings.clear();
+  for (const std::vector<Finding>& alike : groups) findings.push_back(merged(alike));
+}
+
+void list_bad_nodes(Report& report, bool strict) {
+  std::set<std::string> bad;
+  for (const Finding& finding : report.findings) {
+    // A job runs at the pace of its slowest node, so even a mild outlier is worth leaving out.
+    if (finding.severity >= (strict ? Severity::warn : Severity::fail) ||
+        finding.code == Code::node_outlier) {
+      bad.insert(finding.hosts.begin(), finding.hosts.end());
+    }
+  }
+  for (const Report& node : report.nodes) {
+    if (node.verdict == Verdict::fail) bad.insert(node.machine.host);
+  }
+  report.fleet.bad_nodes.assign(bad.begin(), bad.end());
+}
+
+std::string state_fleet(const Report& report, const FleetEvidence& evidence) {
+  std::set<std::string_view> hosts(report.fleet.lost_nodes.begin(), report.fleet.lost_nodes.end());
+  std::size_t unfinished = 0;
+  for (const Report& node : report.nodes) {
+    hosts.insert(node.machine.host);
+    unfinished += node.verdict == Verdict::incomplete ? 1 : 0;
+  }
+  const std::string all = counted(hosts.size(), "node");
+  const std::vector<std::string>& bad = report.fleet.bad_nodes;
+  if (!bad.empty()) {
+    const std::string list = printable(compact_hosts(bad));
+    return fmt::format("{} of {} to take out{}", bad.size(), all,
+                       list.size() <= 36 ? ": " + list : "");
+  }
+  if (!evidence.unusable.empty())
+    return fmt::format("{} compared; {} could not be used", all,
+                       counted(evidence.unusable.size(), "file"));
+  if (unfinished > 0) return fmt::format("{} of {} could not be checked in full", unfinished, all);
+  if (report.verdict == Verdict::incomplete)
+    return all + ": no fault, but not all that was asked for ran";
+  if (report.verdict == Verdict::pass)
+    return all + (evidence.baseline.empty() ? ": no fault found" : ": no fault, and no regression");
+  if (report.findings.empty()) return all + ": a warning";
+  const Finding& worst = report.findings.front();
+
+  return fmt::format("{} of {}: {}", worst.hosts.size(), all, printable(row_of(worst.code).title));
+}
+
+void conclude_fleet(Report& report, const FleetEvidence& evidence) {
+  const bool whole = !report.nodes.empty() && evidence.unusable.empty() &&
+                     std::ranges::none_of(report.seen.skipped, &Skip::wanted);
+  judge::conclude(report, whole ? Verdict::pass : Verdict::incomplete,
+                  [&](Verdict) { return judge::Summary{state_fleet(report, evidence)}; });
+  if (report.simulated) report.machine.simulation = "Each node";
+}
+
+}  // namespace
+
+Report lost_node(const std::string& host) {
+  Report node;
+  node.machine.host = host;
+  judge::conclude(node, Verdict::fail, [](Verdict) { return judge::Summary{"no report"}; });
+  return node;
+}
+
+Report assess(FleetEvidence evidence, bool strict) {
+  Report report;
+  report.request = evidence.request;
+  report.nodes = std::move(evidence.nodes);
+  report.fleet.crossings = std::move(evidence.crossings);
+  report.seen.skipped = evidence.skipped;
+  report.seen.notes = evidence.notes;
+  report.fleet.retired_nodes = evidence.retired;
+  add_absences(report, evidence);
+  add_nodes_own(report);
+  add_nodes_gaps(report);
+  group_nodes(report);
+  find_outliers(report);
+  find_regressions(report, evidence.baseline, evidence.baseline_by_host);
+  find_network_faults(report);
+  group_by_cause(report.findings);
+  list_bad_nodes(report, strict);
+  conclude_fleet(report, evidence);
+  return report;
+}
+
+}  // namespace gpuvet::fleet

@@ -1,0 +1,34 @@
+#pragma once
+
+// Many nodes' reports, made into one. `gpuvet compare` and `gpuvet-mpi` both end here.
+
+#include "model/report.hpp"
+
+namespace gpuvet::fleet {
+
+/// A node or a file, and why there is no report of it to go by.
+struct Absence {
+  std::string name;
+  std::string reason;  ///< a sentence
+};
+
+struct FleetEvidence {
+  Request request;
+  std::vector<Report> nodes;      ///< each with a host of its own
+  std::vector<Absence> lost;      ///< by host
+  std::vector<Absence> unusable;  ///< by file
+  std::vector<Crossing> crossings;
+  std::vector<Report> baseline;
+  bool baseline_by_host = false;     ///< or else every node is held to its one report
+  std::vector<std::string> retired;  ///< hosts that are neither expected nor fresh
+  std::vector<Skip> skipped;
+  std::vector<std::string> notes;
+};
+
+/// What stands in for the report of a node that gave none.
+Report lost_node(const std::string& host);
+
+/// With `strict`, a node with a warning is one to take out.
+Report assess(FleetEvidence evidence, bool strict);
+
+}  // namespace gpuvet::fleet

@@ -1,0 +1,43 @@
+// Any text, for the lines in it that report a known error.
+
+#include <fmt/format.h>
+
+#include "import/formats.hpp"
+#include "import/text/clean_up.hpp"
+#include "import/text/words.hpp"
+#include "logs/reader.hpp"
+
+namespace gpuvet::importer {
+
+void read_error_log(std::string_view lines, Pieces& pieces) {
+  constexpr std::size_t most_errors = 5000;
+  logs::Reader reader;
+  while (!lines.empty() && reader.events().size() <= most_errors) {
+    const std::string_view whole = take_line(lines);
+    const std::string_view line = without_stamps(whole);
+    reader.read(line, trim(whole.substr(0, whole.find(line))));
+  }
+  if (reader.events().empty()) return;
+  Piece piece{"the log"};
+  piece.seen.log_events = reader.events();
+  if (piece.seen.log_events.size() > most_errors) {
+    piece.seen.log_events.pop_back();
+    piece.leave_unjudged(
+        Check::driver,
+        fmt::format("only the first {} different errors in the log were read", most_errors));
+  }
+  pieces.add(std::move(piece));
+}
+
+bool read_quiet_kernel_log(std::string_view lines, Pieces& pieces) {
+  const auto appears = [&](std::string_view sign) { return contains(lines, sign); };
+  if (std::ranges::none_of(names("NVRM: ", "] Linux version ", " kernel: "), appears)) return false;
+  Piece piece{"the log"};
+  piece.seen.notes.emplace_back(
+      "The kernel log holds no GPU error that gpuvet knows. That does not show the GPUs to be "
+      "sound; `gpuvet check` tries them.");
+  pieces.add(std::move(piece));
+  return true;
+}
+
+}  // namespace gpuvet::importer

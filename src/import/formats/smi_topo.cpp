@@ -1,0 +1,94 @@
+// nvidia-smi topo -m.
+
+#include "import/formats.hpp"
+#include "import/text/words.hpp"
+
+namespace gpuvet::importer {
+namespace {
+
+using Words = std::vector<std::string_view>;
+
+std::optional<int> topo_gpu(std::string_view word) {
+  return take(word, "GPU") ? parse_index(word) : std::nullopt;
+}
+
+bool is_route(std::string_view word) {
+  return has(names("X", "PIX", "PXB", "PHB", "NODE", "SYS", "SOC"), word) ||
+         (take(word, "NV") && parse_index(word));
+}
+
+struct TopoTable {
+  std::vector<int> columns;  ///< the GPUs of the heading, when it was pasted too
+  std::map<int, Words> rows;
+};
+
+/// After the routes, to GPUs and then to network cards, come the CPUs and the NUMA node.
+void read_affinity(const Words& cells, Gpu& gpu) {
+  const auto cpus = std::find_if_not(cells.begin(), cells.end(), is_route);
+  if (cells.end() - cpus > 1) gpu.numa_node = parse_index(cpus[1]);
+}
+
+void finish_topo(TopoTable& table, Pieces& pieces) {
+  // `topo -p2p` has the same heading and diagonal, and other cells.
+  const bool has_routes = std::any_of(table.rows.begin(), table.rows.end(), [](const auto& row) {
+    return row.second.size() < 2 || is_route(row.second[1]) || is_digit(row.second[1].front()) ||
+           row.second[1] == "N/A";
+  });
+  if (has_routes) {
+    Piece piece{"nvidia-smi topo -m", Numbering::smi};
+    if (table.columns.empty()) {
+      for (const auto& row : table.rows) table.columns.push_back(row.first);
+    }
+    const std::size_t count = table.columns.size();
+    for (const int from : table.columns) {
+      piece.gpu(from);
+      const Words& cells = table.rows[from];
+      const auto routes = static_cast<std::size_t>(
+          std::find_if_not(cells.begin(), cells.end(), is_route) - cells.begin());
+      // "NV1" at the very end may be what is left of "NV18".
+      const bool last = table.rows.upper_bound(from) == table.rows.end();
+      if (routes < count || (last && cells.size() == count && cells.back() != "X")) {
+        piece.mark_cut(Check::peer, "in its matrix");
+        continue;
+      }
+      for (std::size_t at = 0; at < count; ++at) {
+        if (table.columns[at] == from || cells[at] == "X") continue;
+        piece.pair(from, table.columns[at]).label = cells[at] == "SOC" ? "SYS" : cells[at];
+      }
+      read_affinity(cells, piece.gpu(from));
+    }
+    // A route is the same both ways, so a whole row stands in for its column.
+    for (const auto& [ends, facts] : std::map(piece.pairs)) {
+      PeerFacts& back = piece.pair(ends.second, ends.first);
+      if (back.label.empty()) back.label = facts.label;
+    }
+    pieces.add(std::move(piece));
+  }
+  table = {};
+}
+
+}  // namespace
+
+void read_smi_topo(std::string_view lines, Pieces& pieces) {
+  TopoTable table;
+  while (!lines.empty()) {
+    const std::string_view line = take_line(lines);
+    if (!line.starts_with("GPU")) continue;
+    const Words words = words_of(line);
+    const auto first = topo_gpu(words[0]);
+    if (!first || words.size() < 2) continue;
+    if (is_route(words[1])) {
+      if (table.rows.contains(*first)) finish_topo(table, pieces);
+      table.rows[*first] = {words.begin() + 1, words.end()};
+    } else if (topo_gpu(words[1]) || contains(line, "CPU Affinity")) {
+      finish_topo(table, pieces);
+      for (const std::string_view word : words) {
+        const auto gpu = topo_gpu(word);
+        if (gpu && !has(table.columns, *gpu)) table.columns.push_back(*gpu);
+      }
+    }
+  }
+  finish_topo(table, pieces);
+}
+
+}  // namespace gpuvet::importer

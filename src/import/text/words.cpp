@@ -1,0 +1,74 @@
+#include "import/text/words.hpp"
+
+#include <fmt/format.h>
+
+#include "import/piece.hpp"
+
+namespace gpuvet::importer {
+
+std::string_view take_until(std::string_view& text, std::string_view separator) {
+  const std::string_view taken = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(taken.size() + separator.size(), text.size()));
+  return taken;
+}
+
+bool take(std::string_view& text, std::string_view start) {
+  if (!text.starts_with(start)) return false;
+  text.remove_prefix(start.size());
+  return true;
+}
+
+std::string_view after(std::string_view text, std::string_view marker) {
+  take_until(text, marker);
+  return text;
+}
+
+std::vector<std::string_view> words_of(std::string_view line) {
+  std::vector<std::string_view> words;
+  while (!line.empty() && words.size() < 4 * most_gpus) words.push_back(take_word(line));
+  return words;
+}
+
+bool made_of(std::string_view text, std::string_view letters) {
+  return !text.empty() && text.find_first_not_of(letters) == std::string_view::npos;
+}
+
+std::optional<double> parse_figure(std::string_view text) {
+  if (text.empty() || !is_digit(text.front())) return std::nullopt;
+  const auto figure = parse_number<double>(text);
+  return figure && *figure < 1e12 ? figure : std::nullopt;
+}
+
+std::optional<int> parse_index(std::string_view text) {
+  const auto index = parse_number<std::uint8_t>(text);
+  return index ? std::optional<int>(*index) : std::nullopt;
+}
+
+std::string parse_address(std::string_view text) {
+  const auto domain = parse_number<std::uint32_t>(take_until(text, ":"), 16);
+  const auto bus = parse_number<std::uint8_t>(take_until(text, ":"), 16);
+  const auto device = parse_number<std::uint8_t>(take_until(text, "."), 16);
+  const auto function = parse_number<std::uint8_t>(text.empty() ? "0" : text, 8);
+  if (!domain || !bus || !device || !function) return {};
+  return fmt::format("{:04x}:{:02x}:{:02x}.{}", *domain, *bus, *device, *function);
+}
+
+std::optional<int> parse_cuda_version(std::string_view text) {
+  text = take_word(text);
+  if (!contains(text, ".")) return parse_number<int>(text);
+  const auto major = parse_index(take_until(text, "."));
+  const auto minor = parse_index(take_until(text, "."));
+  if (!major || !minor) return std::nullopt;
+  return *major * 1000 + *minor * 10;
+}
+
+std::optional<ListedGpu> parse_listed_gpu(std::string_view text) {
+  const auto index = parse_index(take_until(text, ": "));
+  if (!index || text.empty()) return std::nullopt;
+  std::string_view name = take_until(text, " (");
+  if (take(name, "\"")) name = take_until(name, "\"");
+  const std::string_view detail = contains(text, ")") ? take_until(text, ")") : "";
+  return ListedGpu{*index, std::string(name), std::string(detail)};
+}
+
+}  // namespace gpuvet::importer

@@ -1,0 +1,178 @@
+#include "judge/summary.hpp"
+
+#include "judge/wording.hpp"
+
+namespace gpuvet::judge {
+namespace {
+
+/// Two GPUs can fail alike by chance. Three that do share a cause, which gets one finding.
+void merge_alike(std::vector<Finding>& findings) {
+  std::map<std::tuple<Code, Severity, std::string>, std::vector<Finding*>> groups;
+  for (Finding& finding : findings) {
+    if (subject_of(finding) != Subject::gpu || !finding.pes.empty()) continue;
+    groups[{finding.code, finding.severity, finding.cause}].push_back(&finding);
+  }
+  std::set<const Finding*> merged;
+  for (const auto& [kind, alike] : groups) {
+    if (alike.size() < 3) continue;
+    Finding& first = *alike.front();
+    std::set<int> gpus;
+    for (const Finding* each : alike) gpus.insert(each->gpus.front());
+    merged.insert(alike.begin() + 1, alike.end());
+    first.evidence = fmt::format("{} are alike in this. {}: {}", counted(gpus.size(), "GPU"),
+                                 name_gpus(first.gpus), first.evidence);
+    first.gpus.assign(gpus.begin(), gpus.end());
+  }
+  std::erase_if(findings, [&](const Finding& finding) { return merged.contains(&finding); });
+}
+
+bool has_state_to_judge(const Machine& machine) {
+  const auto labelled = [](const PeerFacts& facts) { return !facts.label.empty(); };
+  const auto described = [](const Gpu& gpu) {
+    return gpu.state.pcie || gpu.state.slowdowns || gpu.nvlinks;
+  };
+  return std::any_of(machine.peers.begin(), machine.peers.end(), labelled) ||
+         std::any_of(machine.gpus.begin(), machine.gpus.end(), described);
+}
+
+/// Why the evidence is not enough for a pass; empty when it is.
+std::string find_gap(const Inquiry& inquiry, const Report& report) {
+  for (const Skip& skip : report.seen.skipped) {
+    if (skip.wanted && skip.gpus.empty() && inquiry.imported()) return skip.reason;
+    if (skip.wanted || has(report.request.named, skip.check)) {
+      const bool begun =
+          skip.gpus.empty() &&
+          std::ranges::any_of(report.seen.measurements, [&](const Measurement& figure) {
+            return check_of(figure.metric) == skip.check;
+          });
+      return fmt::format("{} did not {}{}: {}", name_of(skip.check), begun ? "finish" : "run",
+                         skip.gpus.empty() ? "" : " on " + name_gpus(skip.gpus), skip.reason);
+    }
+  }
+  for (const Defect& defect : report.seen.defects) {
+    if (row_of(defect.check).defect) continue;
+    return fmt::format("{} found wrong data, and this gpuvet cannot judge it",
+                       name_of(defect.check));
+  }
+  const auto& figures = report.seen.measurements;
+  for (const Measurement& figure : figures) {
+    if (figure.status != Status::unjudged) continue;
+    const Gpu* gpu = figure.gpus.empty() ? nullptr : report.machine.find(figure.gpus.front());
+    if (figure.verified && gpu != nullptr && is_busy(*gpu))
+      return "a GPU was busy when it was measured";
+    if (figure.undersized && figure.expected) return "the buffer was too small to judge by";
+    return fmt::format(
+        "{} could not be judged: {}", name_of(figure.metric),
+        figure.expected ? "it does not fit the hardware" : "the hardware is unknown");
+  }
+  const bool warned = worst_severity(report.findings) > Severity::info;
+  const auto& readings = inquiry.readings();
+  if (!warned && std::any_of(readings.begin(), readings.end(),
+                             [](const Reading& each) { return each.slow(); })) {
+    return "a slow figure belongs to no GPU that was checked";
+  }
+  if (!inquiry.imported()) return inquiry.checked().empty() ? "no GPU was checked" : "";
+  const bool judged = !inquiry.readings().empty() || shows_checked_data(report.seen) ||
+                      !report.seen.failures.empty() || !report.seen.log_events.empty() ||
+                      (figures.empty() && has_state_to_judge(report.machine));
+
+  return judged || warned ? "" : "the evidence holds nothing that can be judged";
+}
+
+std::string state_findings(const std::vector<Finding>& findings) {
+  const Finding& worst = findings.front();
+  std::string place = worst.gpus.empty() ? "" : name_gpus(worst.gpus);
+  if (place.size() > 16) place = counted(worst.gpus.size(), "GPU");
+  if (worst.pes.size() == 1) place = fmt::format("PE {}", worst.pes.front());
+  const auto more = std::count_if(findings.begin() + 1, findings.end(), [](const Finding& each) {
+    return each.severity > Severity::info;
+  });
+  return fmt::format("{}{}{}{}", place, place.empty() ? "" : ": ",
+                     printable(row_of(worst.code).title),
+                     more > 0 ? fmt::format(", and {} more", more) : "");
+}
+
+std::string state_pass(const Inquiry& inquiry) {
+  const bool timed = !inquiry.readings().empty();
+  const bool checked = shows_checked_data(inquiry.seen());
+  if (inquiry.imported() && !checked) return timed ? "speeds are normal" : "no fault shown";
+  const Request& request = inquiry.request();
+  const std::size_t all = inquiry.machine().gpus.size();
+  std::string gpus = counted(inquiry.checked().size(), "GPU");
+  if (request.command == Command::check && inquiry.checked().size() < all)
+    gpus = fmt::format("{} of {} GPUs", inquiry.checked().size(), all);
+  if (checked && request.level == Level::quick) gpus += ", quick";
+  if (!checked) return gpus + ": no fault in the set-up; nothing was measured";
+  return gpus +
+         (timed ? ": data correct, speeds as expected" : ": data correct; no speed was judged");
+}
+
+/// What imported evidence could not show.
+std::string_view caveat_for(const Inquiry& inquiry) {
+  if (!inquiry.imported()) return {};
+  const auto& figures = inquiry.seen().measurements;
+  const auto unchecked = [](const Measurement& each) {
+    return !each.verified && !is_latency(each.metric);
+  };
+  if (std::any_of(figures.begin(), figures.end(), unchecked)) {
+    return inquiry.seen().defects.empty() ? "; speed only, data not checked" : "";
+  }
+  return figures.empty() ? "; speed and data not checked" : "";
+}
+
+void note_assumptions(Inquiry& inquiry) {
+  if (inquiry.machine().instrumented) {
+    inquiry.note("A sanitizer or profiler is attached, so no speed was judged.");
+  }
+  for (const Profile* profile : inquiry.checked()) {
+    const std::string& name = profile->gpu->name;
+    if (const auto match = expect::find_model(*profile->gpu)) {
+      const std::string assumption = describe_assumption(name, *match);
+      if (!assumption.empty()) inquiry.note(assumption + ".");
+    } else if (!name.empty()) {
+      inquiry.note(fmt::format(
+          "'{}' is not in the catalogue, so it is judged only from what is known of its links.",
+          name));
+    }
+  }
+  std::set<std::pair<Wire, Rate>> noted;
+  for (const Reading& reading : inquiry.readings()) {
+    const expect::Expectation& path = reading.expected;
+    if (!path.assumed || !noted.emplace(path.wire, path.nominal).second) continue;
+    inquiry.note(fmt::format("The evidence does not show the link, so {} is judged against {}.",
+                             name_of(reading.figure->metric), path.basis));
+  }
+}
+
+}  // namespace
+
+bool shows_checked_data(const Observations& seen) {
+  const auto& figures = seen.measurements;
+  const auto about_data = [](const Proof& proof) { return proof.check != Check::driver; };
+  return std::any_of(seen.proofs.begin(), seen.proofs.end(), about_data) ||
+         !seen.greetings.empty() || !seen.sums.empty() ||
+         std::any_of(figures.begin(), figures.end(),
+                     [](const auto& each) { return each.verified; });
+}
+
+void sum_up(Inquiry& inquiry, Report& report, Verdict at_least) {
+  merge_alike(report.findings);
+  note_assumptions(inquiry);
+  const std::string gap = find_gap(inquiry, report);
+  if (inquiry.obstructed() || !gap.empty()) at_least = std::max(at_least, Verdict::incomplete);
+  conclude(report, at_least, [&](Verdict verdict) -> Summary {
+    if (verdict == Verdict::pass) return {state_pass(inquiry), caveat_for(inquiry)};
+    if (verdict == Verdict::incomplete && !inquiry.obstructed() && !gap.empty())
+      return {printable(gap)};
+    if (report.findings.empty()) return {"as a later gpuvet judged it"};
+    return {state_findings(report.findings), caveat_for(inquiry)};
+  });
+  if (report.verdict != Verdict::fail) {
+    // A figure cannot be worse than the finding that explains it.
+    for (Measurement& figure : inquiry.figures())
+      figure.status = std::min(figure.status, Status::warn);
+  }
+  report.untested = list_untested(inquiry);
+}
+
+}  // namespace gpuvet::judge

@@ -1,0 +1,53 @@
+#include "judge/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include "model/values/text.hpp"
+
+namespace gpuvet::judge {
+namespace {
+
+Verdict verdict_for(Severity severity) {
+  if (severity == Severity::fail) return Verdict::fail;
+  return severity == Severity::warn ? Verdict::warn : Verdict::pass;
+}
+
+std::string fit_summary(std::string_view opening, const Summary& summary) {
+  std::string body = summary.body;
+  const std::size_t room = longest_summary - opening.size() - summary.caveat.size();
+  if (body.size() > room) {
+    const std::size_t space = body.rfind(' ', room - 3);
+    body = body.substr(0, space == std::string::npos ? 0 : space) + "...";
+  }
+  return fmt::format("{}{}{}", opening, body, summary.caveat);
+}
+
+}  // namespace
+
+Severity worst_severity(const std::vector<Finding>& findings) {
+  Severity worst = Severity::info;
+  for (const Finding& finding : findings) worst = std::max(worst, finding.severity);
+  return worst;
+}
+
+void conclude(Report& report, Verdict at_least, const std::function<Summary(Verdict)>& summary) {
+  std::stable_sort(
+      report.findings.begin(), report.findings.end(),
+      [](const Finding& one, const Finding& other) { return one.severity > other.severity; });
+  report.verdict = std::max(at_least, verdict_for(worst_severity(report.findings)));
+  report.simulated = is_simulated(report);
+  for (const Report& node : report.nodes) {
+    report.verdict = std::max(report.verdict, node.verdict);
+    report.simulated = report.simulated || is_simulated(node);
+  }
+  if (summary)
+    report.summary = fit_summary(report.simulated ? simulated_mark : "", summary(report.verdict));
+}
+
+void leave_incomplete(Report& report, const std::string& why) {
+  report.seen.skipped.push_back({Check::driver, why, {}, true});
+  if (report.verdict != Verdict::fail)
+    conclude(report, Verdict::incomplete, [&](Verdict) { return Summary{why}; });
+}
+
+}  // namespace gpuvet::judge

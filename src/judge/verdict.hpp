@@ -1,0 +1,26 @@
+#pragma once
+
+// The one place where a report gets its verdict, whether it is of a machine, a fleet or a look-up.
+
+#include <functional>
+
+#include "model/report.hpp"
+
+namespace gpuvet::judge {
+
+Severity worst_severity(const std::vector<Finding>& findings);
+
+struct Summary {
+  std::string body;              ///< is cut to fit
+  std::string_view caveat = {};  ///< follows it, and is never cut
+};
+
+/// Puts the findings in order. The verdict is the worst that they, the nodes and `at_least` give.
+/// `summary` is asked once it is known; without it, the summary stays.
+void conclude(Report& report, Verdict at_least,
+              const std::function<Summary(Verdict)>& summary = {});
+
+/// For something that goes wrong after a report has been concluded.
+void leave_incomplete(Report& report, const std::string& why);
+
+}  // namespace gpuvet::judge

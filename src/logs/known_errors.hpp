@@ -1,0 +1,54 @@
+#pragma once
+
+// What the errors of CUDA, NVML, NVSHMEM and the kernel driver mean.
+
+#include <span>
+#include "model/observations.hpp"
+
+namespace gpuvet::logs {
+
+struct KnownError {
+  int number = 0;  ///< CUDA's code; 0 for any other error
+  /// Its names and messages, with '|' between them. One that starts with '?' is an everyday phrase,
+  /// and counts in a log only on a line that also speaks of CUDA.
+  std::string_view spellings;
+  Code code = Code::program_error;
+  Severity severity = Severity::warn;
+  std::string_view cause;
+  std::string_view fix;
+  bool sticky = false;        ///< the process can use CUDA no more
+  bool surroundings = false;  ///< a limit of the installation, and no fault of the machine
+};
+
+// What several tables say.
+constexpr std::string_view lost_cause =
+    "The GPU no longer answers on PCIe, from a loss of power, overheating, poor contact or a dead "
+    "board.";
+constexpr std::string_view lost_fix =
+    "power-cycle the machine, and check the GPU's power cables, cooling and seating. If it recurs, "
+    "have it replaced.";
+constexpr std::string_view ecc_cause = "The GPU's memory had an error that ECC could not correct.";
+constexpr std::string_view ecc_fix =
+    "drain the GPU and reset it (`sudo nvidia-smi -r`), so that the row is replaced. If it recurs, "
+    "have the GPU replaced.";
+constexpr std::string_view nvlink_cause = "An NVLink had an error that it could not recover from.";
+constexpr std::string_view nvlink_fix =
+    "read `nvidia-smi nvlink -e`, reseat any bridge and power-cycle. If it recurs, have the board "
+    "serviced.";
+
+std::span<const KnownError> cuda_errors();
+/// Those of NVML, the loader, the kernel module and NVSHMEM.
+std::span<const KnownError> library_messages();
+
+/// Null when there is none.
+const KnownError* find_cuda_error(int code);
+/// Never null: an Xid that is not in the table gets a general answer.
+const KnownError* find_xid(int xid);
+const KnownError& switch_error(bool fatal);
+const KnownError& missing_library();
+const KnownError& unknown_error();
+
+/// "CUDA_ERROR_ILLEGAL_ADDRESS", or the runtime's name where the driver has none.
+std::string_view name_of_error(const KnownError& known);
+
+}  // namespace gpuvet::logs

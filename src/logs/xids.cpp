@@ -1,0 +1,111 @@
+// The numbers are those of nverror.h in NVIDIA's open kernel modules.
+
+#include "logs/known_errors.hpp"
+
+namespace gpuvet::logs {
+namespace {
+
+struct Xids {
+  std::array<int, 7> numbers;
+  KnownError meaning;
+};
+
+constexpr std::array xid_table{
+    Xids{{13, 31, 43, 69},
+         {0, "", Code::program_error, Severity::warn,
+          "A kernel made a bad access or hit a bad instruction. That is nearly always the "
+          "program's mistake.",
+          "run the program under `compute-sanitizer`. If many programs do it on one GPU, run "
+          "`gpuvet check`."}},
+    Xids{
+        {8, 109},
+        {0, "", Code::gpu_error, Severity::warn, "Work on the GPU did not finish or yield in time.",
+         "restart the program, and update the driver if it recurs."}},
+    Xids{{32, 80},
+         {0, "", Code::pcie_errors, Severity::warn,
+          "Commands reached the GPU corrupted, usually over a poor PCIe link.",
+          "reseat the card and its riser, and test the host's memory."}},
+    Xids{{45},
+         {0, "", Code::gpu_error, Severity::info,
+          "The driver cleaned up after a process that was killed, or after an earlier error.",
+          "look for another Xid just before it; alone it needs nothing."}},
+    Xids{{48, 95, 140, 171, 172}, {0, "", Code::memory_ecc, Severity::fail, ecc_cause, ecc_fix}},
+    Xids{{94},
+         {0, "", Code::memory_ecc, Severity::warn,
+          "An uncorrectable memory error was contained to one program.",
+          "restart that program, and reset the GPU when it is next free."}},
+    Xids{{63},
+         {0, "", Code::memory_repair_pending, Severity::warn,
+          "A row or page of memory has had errors and is marked for replacement, which takes a "
+          "reset.",
+          "reset the GPU (`sudo nvidia-smi -r`) or reboot."}},
+    Xids{{64},
+         {0, "", Code::memory_ecc, Severity::fail,
+          "The GPU's memory is failing, and a bad row could not be replaced.",
+          "take the GPU out of service and have it replaced."}},
+    Xids{{92},
+         {0, "", Code::memory_ecc, Severity::warn,
+          "The GPU's memory has errors that ECC still corrects, which can mean that it is "
+          "degrading.",
+          "watch `nvidia-smi -q -d ECC,ROW_REMAPPER`, and have the GPU replaced if the counts keep "
+          "rising."}},
+    Xids{{54},
+         {0, "", Code::gpu_error, Severity::fail, "The GPU's auxiliary power is not connected.",
+          "connect all of its power cables."}},
+    Xids{{61, 62, 119, 120, 143},
+         {0, "", Code::gpu_error, Severity::fail,
+          "One of the GPU's own controllers (GSP, PMU) halted, stopped answering or did not start.",
+          "reset the GPU (`sudo nvidia-smi -r`) or reboot. If it recurs, update the driver, and "
+          "then have the GPU replaced."}},
+    Xids{{74}, {0, "", Code::nvlink_errors, Severity::fail, nvlink_cause, nvlink_fix}},
+    Xids{{144, 145, 146, 147, 148, 149, 150},
+         {0, "", Code::nvlink_errors, Severity::warn,
+          "An NVLink reported an error; the line says whether it was fatal.",
+          "read `nvidia-smi nvlink -e`, and reset the GPU if a job died. If it recurs, have the "
+          "board serviced."}},
+    Xids{{79}, {0, "", Code::gpu_lost, Severity::fail, lost_cause, lost_fix}},
+    Xids{{121},
+         {0, "", Code::gpu_error, Severity::info,
+          "The link between the GPU and its Grace CPU corrected an error.",
+          "nothing, unless it happens often."}},
+    Xids{{154},
+         {0, "", Code::gpu_error, Severity::warn,
+          "The driver asks for a recovery action after another error.",
+          "do what the line says, and look for the Xid before it."}},
+};
+
+constexpr KnownError other_xid{
+    0,
+    "",
+    Code::gpu_error,
+    Severity::warn,
+    "The driver logged a GPU error that gpuvet has no entry for.",
+    "look the number up in NVIDIA's Xid catalogue, and run `gpuvet check`."};
+constexpr KnownError fatal_sxid{
+    0,
+    "",
+    Code::nvlink_errors,
+    Severity::fail,
+    "An NVSwitch had a fatal error, which stops the traffic through that port.",
+    "reset all GPUs and switches, and restart nvidia-fabricmanager. If it recurs, have the board "
+    "serviced."};
+constexpr KnownError other_sxid{
+    0,
+    "",
+    Code::nvlink_errors,
+    Severity::warn,
+    "An NVSwitch reported an error, and did not call it fatal.",
+    "read the fabric manager's log, and run `gpuvet check --only peer`."};
+
+}  // namespace
+
+const KnownError* find_xid(int xid) {
+  for (const Xids& entry : xid_table) {
+    if (xid > 0 && has(entry.numbers, xid)) return &entry.meaning;
+  }
+  return &other_xid;
+}
+
+const KnownError& switch_error(bool fatal) { return fatal ? fatal_sxid : other_sxid; }
+
+}  // namespace gpuvet::logs

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <mutex>
+
+#include "discover/monitor.hpp"
+#include "measure/gpu_context.hpp"
+
+namespace gpuvet::measure {
+
+/// What all lanes of a worker share.
+class WorkerState {
+ public:
+  struct Settings {
+    kernels::Word seed;
+    Seconds step_timeout;
+    std::span<const char* const> kernel_names;
+  };
+
+  /// All of these must outlive it.
+  WorkerState(driver::Platform& platform, const discover::Monitor& monitor, const Machine& machine,
+              const Request& request, Settings settings);
+
+  /// Opens it on first use. `twin` is a second context on the same GPU.
+  GpuContext& device(int gpu, bool twin);
+  /// No two calls give the same, so old data never passes for new.
+  kernels::Word fresh_seed() { return seed_++; }
+
+  /// After this nothing is released, and the process must end without waiting for the GPU.
+  void abandon() { abandoned_ = true; }
+  bool abandoned() const { return abandoned_; }
+
+  driver::Platform& platform;
+  const discover::Monitor& monitor;
+  const Machine& machine;
+  const Request& request;
+  const Seconds step_timeout;
+
+ private:
+  std::span<const char* const> kernel_names_;
+  std::atomic<kernels::Word> seed_;
+  std::atomic<bool> abandoned_ = false;
+  std::mutex finding_;
+  std::map<std::pair<int, bool>, std::unique_ptr<GpuContext>> contexts_;
+};
+
+}  // namespace gpuvet::measure

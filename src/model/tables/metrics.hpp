@@ -1,0 +1,151 @@
+#pragma once
+
+// Every kind of figure, a row each, in the order in which reports show them.
+
+#include "model/tables/checks.hpp"
+
+namespace gpuvet {
+
+enum class Metric {
+  vecadd,
+  memory_copy,
+  memory_sweep,
+  host_to_gpu,
+  gpu_to_host,
+  host_duplex,
+  peer,
+  peer_duplex,
+  staged,
+  staged_serial,
+  put,
+  get,
+  allreduce,
+  launch_latency,
+  host_latency,
+  peer_latency,
+  put_latency,
+  matmul,
+  pattern_march,
+  all_links,
+  count,
+};
+
+/// Where the work of a metric takes place.
+enum class Scope {
+  gpu,     ///< on one GPU
+  host,    ///< between a GPU and the host
+  direct,  ///< between two GPUs, by peer access where they have it
+  staged,  ///< between two GPUs, through host memory
+  group,   ///< among several GPUs at once
+};
+
+enum class Judging {
+  none,    ///< the hardware's facts give no figure to expect
+  shown,   ///< it has one, but varies too widely on sound machines to be held to it
+  judged,  ///< it is held against the machine
+};
+
+/// Which bytes a rate counts.
+enum class Counting { one_way, both_ways, read_and_write, two_reads_and_a_write, bus_bandwidth };
+
+constexpr std::string_view gigabytes_a_second = "GB/s";
+constexpr std::string_view teraflops = "TFLOP/s";
+constexpr std::string_view microseconds = "us";
+
+struct MetricRow {
+  Metric id;
+  std::string_view name;
+  std::string_view label;    ///< of its row, under the heading of its check
+  std::string_view subject;  ///< of a sentence about it
+  Check check;
+  Scope scope;
+  Judging judging;
+  std::string_view unit = gigabytes_a_second;
+  Counting counts = Counting::one_way;
+  bool one_engine = false;  ///< there is no choice of engine to name in its label
+  bool sweeps = false;      ///< its size is whatever memory was free
+};
+
+// clang-format off
+inline constexpr auto metric_rows = std::to_array<MetricRow>({
+    {.id = Metric::vecadd, .name = "vecadd", .label = "vector add", .subject = "Vector add",
+     .check = Check::vecadd, .scope = Scope::gpu, .judging = Judging::judged,
+     .counts = Counting::two_reads_and_a_write, .one_engine = true},
+    {.id = Metric::memory_copy, .name = "memory-copy", .label = "memory copy", .subject = "A copy inside the GPU",
+     .check = Check::memory, .scope = Scope::gpu, .judging = Judging::judged,
+     .counts = Counting::read_and_write},
+    {.id = Metric::memory_sweep, .name = "memory-sweep", .label = "write and check", .subject = "The memory sweep",
+     .check = Check::memory, .scope = Scope::gpu, .judging = Judging::shown,
+     .counts = Counting::read_and_write, .one_engine = true, .sweeps = true},
+    {.id = Metric::host_to_gpu, .name = "host-to-gpu", .label = "host to GPU", .subject = "Host to GPU",
+     .check = Check::host_link, .scope = Scope::host, .judging = Judging::judged},
+    {.id = Metric::gpu_to_host, .name = "gpu-to-host", .label = "GPU to host", .subject = "GPU to host",
+     .check = Check::host_link, .scope = Scope::host, .judging = Judging::judged},
+    {.id = Metric::host_duplex, .name = "host-duplex", .label = "duplex", .subject = "A two-way host copy",
+     .check = Check::host_link, .scope = Scope::host, .judging = Judging::shown,
+     .counts = Counting::both_ways},
+    {.id = Metric::peer, .name = "peer", .label = "direct", .subject = "A peer copy",
+     .check = Check::peer, .scope = Scope::direct, .judging = Judging::judged},
+    {.id = Metric::peer_duplex, .name = "peer-duplex", .label = "duplex", .subject = "A two-way peer copy",
+     .check = Check::peer, .scope = Scope::direct, .judging = Judging::shown,
+     .counts = Counting::both_ways},
+    {.id = Metric::staged, .name = "staged", .label = "through the host, pipelined", .subject = "A copy through the host",
+     .check = Check::peer, .scope = Scope::staged, .judging = Judging::shown},
+    {.id = Metric::staged_serial, .name = "staged-serial", .label = "through the host, serial", .subject = "A serial copy through the host",
+     .check = Check::peer, .scope = Scope::staged, .judging = Judging::shown},
+    {.id = Metric::put, .name = "put", .label = "put", .subject = "A put",
+     .check = Check::pes, .scope = Scope::direct, .judging = Judging::judged,
+     .one_engine = true},
+    {.id = Metric::get, .name = "get", .label = "get", .subject = "A get",
+     .check = Check::pes, .scope = Scope::direct, .judging = Judging::judged,
+     .one_engine = true},
+    {.id = Metric::allreduce, .name = "allreduce", .label = "all-reduce", .subject = "An all-reduce",
+     .check = Check::peer, .scope = Scope::group, .judging = Judging::judged,
+     .counts = Counting::bus_bandwidth},
+    {.id = Metric::launch_latency, .name = "launch-latency", .label = "launch latency", .subject = "A launch",
+     .check = Check::launch, .scope = Scope::gpu, .judging = Judging::none,
+     .unit = microseconds},
+    {.id = Metric::host_latency, .name = "host-latency", .label = "latency", .subject = "A host access",
+     .check = Check::host_link, .scope = Scope::host, .judging = Judging::none,
+     .unit = microseconds},
+    {.id = Metric::peer_latency, .name = "peer-latency", .label = "latency", .subject = "A peer access",
+     .check = Check::peer, .scope = Scope::direct, .judging = Judging::none,
+     .unit = microseconds},
+    {.id = Metric::put_latency, .name = "put-latency", .label = "put latency", .subject = "A small put",
+     .check = Check::pes, .scope = Scope::direct, .judging = Judging::none,
+     .unit = microseconds},
+    {.id = Metric::matmul, .name = "matmul", .label = "matrix load", .subject = "The tensor load",
+     .check = Check::burn_in, .scope = Scope::gpu, .judging = Judging::none,
+     .unit = teraflops},
+    {.id = Metric::pattern_march, .name = "pattern-march", .label = "memory patterns", .subject = "The memory patterns",
+     .check = Check::burn_in, .scope = Scope::gpu, .judging = Judging::none,
+     .counts = Counting::read_and_write, .sweeps = true},
+    {.id = Metric::all_links, .name = "all-links", .label = "all links at once", .subject = "The load on all links",
+     .check = Check::burn_in, .scope = Scope::gpu, .judging = Judging::none},
+});
+// clang-format on
+static_assert(has_every_row(metric_rows));
+
+constexpr auto names_of(Metric) { return names_of_rows(metric_rows); }
+
+/// Keeps what a report says of a metric that only a later gpuvet knows.
+void describe_later_metric(Metric metric, Check check, std::string_view unit);
+const MetricRow& row_of_later_metric(Metric metric);
+
+inline const MetricRow& row_of(Metric metric) {
+  return is_known(metric) ? metric_rows[static_cast<std::size_t>(metric)]
+                          : row_of_later_metric(metric);
+}
+
+inline Check check_of(Metric metric) { return row_of(metric).check; }
+inline Scope scope_of(Metric metric) { return row_of(metric).scope; }
+inline std::string_view unit_of(Metric metric) { return row_of(metric).unit; }
+
+inline bool is_latency(Metric metric) { return unit_of(metric) == microseconds; }
+inline bool is_duplex(Metric metric) { return row_of(metric).counts == Counting::both_ways; }
+/// Whether its figures have a source and a destination.
+inline bool joins_two_gpus(Metric metric) {
+  return scope_of(metric) == Scope::direct || scope_of(metric) == Scope::staged;
+}
+
+}  // namespace gpuvet

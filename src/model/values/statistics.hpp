@@ -1,0 +1,31 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <span>
+#include <vector>
+
+namespace gpuvet {
+
+/// Between the two nearest of `sorted`, which is not empty.
+inline double quantile(std::span<const double> sorted, double fraction) {
+  const double place = fraction * static_cast<double>(sorted.size() - 1);
+  const auto below = static_cast<std::size_t>(place);
+  const std::size_t above = std::min(below + 1, sorted.size() - 1);
+  return std::lerp(sorted[below], sorted[above], place - static_cast<double>(below));
+}
+
+inline double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return quantile(values, 0.5);
+}
+
+/// The median as one of the items: of an even number, the later of the two in the middle.
+template <class Item, class Before = std::less<>>
+Item middle_item(std::vector<Item> items, Before before = {}) {
+  std::sort(items.begin(), items.end(), before);
+  return items[items.size() / 2];
+}
+
+}  // namespace gpuvet

@@ -1,0 +1,101 @@
+#include "model/values/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace gpuvet {
+namespace {
+
+/// The length of the harmless character that starts `text`, or 0.
+std::size_t printable_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
+  if (lead < 0xC2 || lead > 0xF4) return 0;
+  const std::size_t length = lead < 0xE0 ? 2 : (lead < 0xF0 ? 3 : 4);
+  if (text.size() < length) return 0;
+  std::uint32_t point = lead & (0xFFU >> (length + 1));
+  for (const char next : text.substr(1, length - 1)) {
+    const auto byte = static_cast<unsigned char>(next);
+    if ((byte & 0xC0U) != 0x80) return 0;
+    point = point << 6U | (byte & 0x3FU);
+  }
+  const auto within = [point](std::uint32_t low, std::uint32_t high) {
+    return point >= low && point <= high;
+  };
+  const std::uint32_t lowest = length == 2 ? 0xA0 : (length == 3 ? 0x800 : 0x10000);
+  const bool valid = within(lowest, 0x10FFFF) && !within(0xD800, 0xDFFF);
+  return valid && !within(0x2028, 0x202E) && !within(0x2066, 0x2069) ? length : 0;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(blanks);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (;;) {
+    const std::size_t end = text.find(separator);
+    pieces.push_back(text.substr(0, end));
+    if (end == std::string_view::npos) return pieces;
+    text.remove_prefix(end + 1);
+  }
+}
+
+std::string printable(std::string_view text) {
+  std::string safe;
+  while (!text.empty()) {
+    const std::size_t length = printable_length(text);
+    if (length == 0) safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    safe += text.substr(0, length);
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return safe;
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string compact_list(std::vector<int> numbers) {
+  std::sort(numbers.begin(), numbers.end());
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  std::string list;
+  for (std::size_t first = 0; first < numbers.size(); ++first) {
+    std::size_t last = first;
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    list += fmt::format("{}{}", list.empty() ? "" : ",", numbers[first]);
+    if (last < first + 2) continue;
+    list += fmt::format("-{}", numbers[last]);
+    first = last;
+  }
+  return list;
+}
+
+std::vector<int> parse_compact_list(std::string_view text) {
+  constexpr std::size_t most = 1U << 16U;
+  std::vector<int> numbers;
+  for (const std::string_view item : split(trim(text), ',')) {
+    const auto ends = split(item, '-');
+    const auto first = parse_number<std::uint16_t>(ends.front());
+    const auto last = parse_number<std::uint16_t>(ends.back());
+    if (ends.size() > 2 || !first || !last || *first > *last || numbers.size() > most) return {};
+    for (int number = *first; number <= *last; ++number) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+}  // namespace gpuvet

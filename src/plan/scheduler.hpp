@@ -1,0 +1,66 @@
+#pragma once
+
+#include "model/step.hpp"
+#include "model/topology.hpp"
+
+namespace gpuvet::plan {
+
+// Each size is past the point where its path's rate stops rising, and the first is far over any
+// cache.
+constexpr Bytes array_size = gib(1);
+constexpr Bytes nvlink_size = gib(1);
+constexpr Bytes pcie_size = mib(128);
+constexpr Bytes latency_size = mib(2);
+/// The most for one buffer or sweep under a sanitizer, where no speed is judged and a kernel can
+/// run a thousand times as slowly.
+constexpr Bytes instrumented_size = mib(8);
+
+/// The rounds that a request takes when nothing goes wrong.
+struct Schedule {
+  std::vector<Round> rounds;
+  std::vector<Skip> skipped;
+};
+
+/// What each check adds its steps to.
+class Scheduler {
+ public:
+  /// `asked` is resolved.
+  Scheduler(const Request& asked, const Machine& found);
+
+  bool wants(Check check) const { return has(request.checks, check); }
+  bool from(Level level) const { return request.level >= level; }
+  bool busy(int gpu) const { return is_busy(machine.gpu(gpu)); }
+
+  /// A step for one figure. It takes less than `size` from a busy GPU, or under a sanitizer.
+  Step measure(Metric metric, std::vector<int> on, Bytes size, Engine engine = Engine::copy) const;
+
+  /// For work inside one GPU. Such steps of neighbouring stages share a lane.
+  void add_inside(Step step);
+  /// Adds the lanes in as few rounds as their links allow.
+  void add(const std::vector<Lane>& lanes);
+  void add_round(Round round);
+  void skip(Skip skipped) { schedule_.skipped.push_back(std::move(skipped)); }
+
+  Schedule finish();
+
+  const Request& request;
+  const Machine& machine;
+  const std::vector<int> gpus;  ///< each once
+
+ private:
+  void close_inside_lanes();
+
+  Schedule schedule_;
+  std::map<int, Lane> inside_;
+};
+
+/// The step, with the counters and the link state read as well.
+inline Step probed(Step step) {
+  step.probe = true;
+  return step;
+}
+
+/// Why `from` cannot reach `to` directly; empty when it can.
+std::string why_no_access(const Machine& machine, int from, int to);
+
+}  // namespace gpuvet::plan

@@ -1,0 +1,113 @@
+#include "process/helper.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "model/json.hpp"
+#include "model/json/fields.hpp"
+
+namespace gpuvet::process {
+namespace {
+
+struct FailureReply {
+  std::optional<Failure> failure;
+};
+GPUVET_JSON_FIELDS(FailureReply, failure)
+
+class HelperProcess final : public Helper {
+ public:
+  HelperProcess(Launch launch, ComplaintReader complaint_in, std::pair<Descriptor, Descriptor> ends)
+      : complaint_in_(complaint_in), channel_(std::move(ends.first)), output_(anonymous_file()) {
+    launch.input = ends.second.get();
+    launch.output = launch.errors = output_.get();
+    child_.emplace(launch);
+  }
+
+  void send(const std::string& request) override { channel_.send(request); }
+
+  std::optional<std::string> poll() override {
+    if (dead_) return std::nullopt;
+    const bool alive = channel_.pump();
+    if (std::optional<std::string> reply = channel_.take()) {
+      std::optional<Failure> failure = failure_in(*reply);
+      if (!failure) return reply;
+      add_complaint(*failure);
+      return failure_reply(*failure);
+    }
+    if (alive) return std::nullopt;
+    dead_ = true;
+    return failure_reply(death(child_->wait(Seconds{3})));
+  }
+
+  std::optional<pollfd> socket_to_poll() const override { return channel_.socket_to_poll(); }
+
+  std::optional<Failure> signalled(Seconds timeout) const override {
+    const std::optional<Exit> exit = child_->wait(timeout);
+    return exit && exit->signal != 0 ? std::optional(death(exit)) : std::nullopt;
+  }
+
+  bool frozen() const override { return child_->frozen(); }
+
+  void add_complaint(Failure& failure) const override {
+    const std::string complaint = complaint_in_(contents_of(output_, kib(64).count));
+    if (!complaint.empty()) failure.message += (failure.message.empty() ? "" : ": ") + complaint;
+  }
+
+  void kill() const override { child_->kill(); }
+
+ private:
+  Failure death(std::optional<Exit> exit) const {
+    Failure failure{.kind = FailureKind::crash, .code = exit ? exit->signal : 0};
+    add_complaint(failure);
+    if (failure.message.empty() && exit && exit->signal == 0)
+      failure.message = fmt::format("exit status {}", exit->status);
+    return failure;
+  }
+
+  ComplaintReader complaint_in_;
+  Channel channel_;
+  Descriptor output_;
+  std::optional<Child> child_;
+  bool dead_ = false;
+};
+
+}  // namespace
+
+std::string failure_reply(const Failure& failure) { return json::line_of(FailureReply{failure}); }
+
+std::optional<Failure> failure_in(std::string_view reply) {
+  return json::parse<FailureReply>(reply).failure;
+}
+
+std::unique_ptr<Helper> start_helper(Launch launch, ComplaintReader complaint_in) {
+  return std::make_unique<HelperProcess>(std::move(launch), complaint_in, socket_pair());
+}
+
+std::string reply_to(std::string_view request, const Service& service) {
+  try {
+    return service(request);
+  } catch (const HelperError& error) {
+    return failure_reply(error.failure);
+  } catch (const std::exception& error) {
+    return failure_reply({.kind = FailureKind::internal, .message = error.what()});
+  }
+}
+
+void serve(const Service& service) {
+  // A parent that died before this call sent one request at most, and then the socket closes.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  // Libraries run shells, which must neither read the socket nor keep it open.
+  Channel channel(own_descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "fcntl"));
+  dup2(anonymous_file().get(), STDIN_FILENO);
+  while (const std::optional<std::string> request = channel.receive())
+    channel.deliver(reply_to(*request, service));
+}
+
+}  // namespace gpuvet::process

@@ -1,0 +1,71 @@
+#pragma once
+
+// A helper is one rank of a job on a library that can crash, hang or end its process, such as
+// NVSHMEM. It answers each request with one reply, and both are lines of JSON.
+
+#include <functional>
+#include <memory>
+
+#include "model/observations.hpp"
+#include "process/channel.hpp"
+#include "process/child.hpp"
+
+namespace gpuvet::process {
+
+/// A helper crashed, hung or met an error. `failure.pes` holds ranks within its group.
+class HelperError : public std::runtime_error {
+ public:
+  explicit HelperError(Failure what) : std::runtime_error(what.message), failure(std::move(what)) {}
+  Failure failure;
+};
+
+/// The helpers cannot run here, through no fault of the machine. The message is the reason.
+class Unavailable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The reply that says that a request failed, and the reverse.
+std::string failure_reply(const Failure& failure);
+std::optional<Failure> failure_in(std::string_view reply);
+
+/// A process here, one on another node, or a simulated one.
+class Helper {
+ public:
+  Helper() = default;
+  Helper(const Helper&) = delete;
+  Helper& operator=(const Helper&) = delete;
+  virtual ~Helper() = default;
+
+  virtual void send(const std::string& request) = 0;
+  /// The reply, once it has come. A helper that has died replies with a failure.
+  virtual std::optional<std::string> poll() = 0;
+
+  // Only a process here has answers to these.
+
+  /// What to wait on before `poll`.
+  virtual std::optional<pollfd> socket_to_poll() const { return std::nullopt; }
+  /// The crash, if a signal kills it within `timeout`.
+  virtual std::optional<Failure> signalled(Seconds /*timeout*/) const { return std::nullopt; }
+  virtual bool frozen() const { return false; }
+  /// Adds what it printed about an error.
+  virtual void add_complaint(Failure& /*failure*/) const {}
+  virtual void kill() const {}
+};
+
+/// Picks the lines about an error out of a helper's output.
+using ComplaintReader = std::string (*)(std::string_view output);
+
+/// Starts a process, whose standard input is the socket for its requests. It stays in this one's
+/// group, where the supervisor's last signal reaches it, and dies with the calling thread.
+std::unique_ptr<Helper> start_helper(Launch launch, ComplaintReader complaint_in);
+
+using Service = std::function<std::string(std::string_view request)>;
+
+/// The service's reply, or the failure that it threw.
+std::string reply_to(std::string_view request, const Service& service);
+
+/// The life of such a process, until its parent closes the socket.
+void serve(const Service& service);
+
+}  // namespace gpuvet::process

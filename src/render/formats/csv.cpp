@@ -1,0 +1,89 @@
+#include "render/formats/csv.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "model/values/text.hpp"
+
+namespace gpuvet::render {
+namespace {
+
+std::string csv_text(std::string_view text) {
+  std::string cell = printable(text);
+  // Where a semicolon parts the cells, a formula can start after one too.
+  bool at_start = true;
+  for (std::size_t at = 0; at < cell.size(); ++at) {
+    if (at_start && contains("=+-@", {&cell[at], 1})) cell.insert(at++, 1, '\'');
+    at_start = cell[at] == ';' || (at_start && (cell[at] == ' ' || cell[at] == '"'));
+  }
+  if (cell.find_first_of("\",;") == std::string::npos) return cell;
+  std::string quoted = "\"";
+  for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+std::string csv_number(std::optional<double> value) {
+  return value && std::isfinite(*value) ? fmt::format("{}", *value) : "";
+}
+
+template <class Enum>
+std::string csv_name(std::optional<Enum> value) {
+  return value ? csv_text(name_of(*value)) : "";
+}
+
+struct RowOwner {
+  std::string host;
+  std::string to_host;
+  std::string_view gpu_name;
+  bool simulated = false;
+  Verdict verdict = Verdict::incomplete;
+};
+
+std::string csv_row(const RowOwner& owner, const Measurement& each) {
+  const auto end = [&](std::size_t at) {
+    return at < each.gpus.size() ? std::to_string(each.gpus[at]) : "";
+  };
+  return fmt::format(
+      "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", csv_text(owner.host),
+      owner.simulated, name_of(owner.verdict), csv_text(name_of(check_of(each.metric))),
+      csv_text(name_of(each.metric)), csv_name(each.engine), csv_name(each.direction),
+      csv_text(each.variant), each.all_at_once, end(0), csv_text(owner.gpu_name),
+      each.gpus.size() == 2 ? end(1) : "", csv_text(owner.to_host), each.bytes.count, each.run,
+      csv_number(each.value), csv_text(unit_of(each.metric)), csv_number(each.spread),
+      csv_number(each.expected), name_of(each.status), each.verified, csv_text(name_of(each.wire)));
+}
+
+void write_rows(const Report& report, const Sink& sink) {
+  std::string rows;
+  RowOwner owner{
+      .host = report.machine.host, .simulated = report.simulated, .verdict = report.verdict};
+  for (const Measurement& each : report.seen.measurements) {
+    const Gpu* gpu = each.gpus.empty() ? nullptr : report.machine.find(each.gpus.front());
+    owner.gpu_name = gpu == nullptr ? "" : std::string_view(gpu->name);
+    rows += csv_row(owner, each);
+  }
+  for (const Crossing& crossing : report.fleet.crossings) {
+    for (const Measurement& each : crossing.seen.measurements) {
+      if (crossing.hosts.size() != 2 || each.pes.size() != 2) continue;
+      const std::size_t from = each.pes[0] == 0 ? 0 : 1;
+      rows += csv_row(
+          {crossing.hosts[from], crossing.hosts[1 - from], "", report.simulated, report.verdict},
+          each);
+    }
+  }
+  sink(rows);
+}
+
+}  // namespace
+
+void write_csv(const Report& report, const Sink& sink) {
+  sink(
+      "host,simulated,verdict,check,metric,engine,direction,variant,all_at_once,gpu,gpu_name,to_"
+      "gpu,"
+      "to_host,bytes,run,value,unit,spread,expected,status,verified,wire\n");
+  for (const Report& node : report.nodes) write_rows(node, sink);
+  write_rows(report, sink);
+}
+
+}  // namespace gpuvet::render

@@ -1,0 +1,224 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "model/values/text.hpp"
+#include "render/groups.hpp"
+#include "render/sections/sections.hpp"
+
+namespace gpuvet::render {
+namespace {
+
+constexpr double steady_movement = 0.05;
+
+/// The runs of one metric at one size.
+struct Runs {
+  const Measurement* middle = nullptr;
+  double movement = 0;  ///< the range of the runs, over the middle one
+  double spread = 0;
+  Status worst = Status::unjudged;
+};
+
+Runs summarise(Figures runs) {
+  std::sort(runs.begin(), runs.end(), [](const Measurement* one, const Measurement* other) {
+    return one->value < other->value;
+  });
+  Runs summary{runs[(runs.size() - 1) / 2]};
+  if (summary.middle->value > 0) {
+    summary.movement = (runs.back()->value - runs.front()->value) / summary.middle->value;
+  }
+  for (const Measurement* each : runs) {
+    summary.spread = std::max(summary.spread, each->spread);
+    summary.worst = std::max(summary.worst, each->status);
+  }
+  return summary;
+}
+
+/// One column of rates.
+struct Sweep {
+  Metric metric = Metric::peer;
+  const Measurement* witness = nullptr;
+  std::map<Bytes, Runs> sizes = {};
+};
+
+std::vector<Sweep> sweeps_of(const Figures& figures) {
+  std::vector<Sweep> sweeps;
+  for (const Figures& column :
+       grouped(figures, [](const Measurement* each) { return each->metric; })) {
+    Sweep& sweep = sweeps.emplace_back(Sweep{column.front()->metric, best_witness(column)});
+    for (const Figures& runs :
+         grouped(column, [](const Measurement* each) { return each->bytes; })) {
+      sweep.sizes[runs.front()->bytes] = summarise(runs);
+    }
+  }
+  const auto place = [](const Sweep& sweep) {
+    return std::pair(sweep.metric == Metric::staged, sweep.metric);
+  };
+  std::sort(sweeps.begin(), sweeps.end(),
+            [&](const Sweep& one, const Sweep& other) { return place(one) < place(other); });
+  return sweeps;
+}
+
+bool is_staged(Metric metric) { return scope_of(metric) == Scope::staged; }
+
+std::string staging_name(Metric metric) {
+  return metric == Metric::staged ? "pipelined" : "serial";
+}
+
+/// The two lines above a column.
+std::pair<std::string, std::string> column_heading(const Sweep& sweep) {
+  if (is_staged(sweep.metric)) return {"through host (PCIe)", staging_name(sweep.metric)};
+  switch (sweep.metric) {
+    case Metric::peer:
+      return {"direct", wire_name(*sweep.witness)};
+    case Metric::peer_duplex:
+    case Metric::host_duplex:
+      return {"duplex", "sum"};
+    case Metric::host_to_gpu:
+      return {"host", "to GPU"};
+    case Metric::gpu_to_host:
+      return {"GPU", "to host"};
+    case Metric::memory_copy:
+      return {"copy", "read + write"};
+    default:
+      return {"", std::string(name_of(sweep.metric))};
+  }
+}
+
+/// The columns of one table, and the comparisons between them.
+class SweepTable {
+ public:
+  explicit SweepTable(const Figures& figures) : sweeps_(sweeps_of(figures)) {
+    if (sweeps_.front().metric != Metric::peer) return;
+    slower_ = those(sweeps_, [](const Sweep& sweep) { return is_staged(sweep.metric); });
+  }
+
+  Table table() const {
+    Table table{{{Align::right, 7}}, headings()};
+    table.columns.resize(sweeps_.size() + slower_.size() + 1, {Align::right, 8});
+    table.columns.push_back({});
+    table.columns.push_back({Align::left});
+    std::set<Bytes> sizes;
+    for (const Sweep& sweep : sweeps_) {
+      for (const auto& entry : sweep.sizes) sizes.insert(entry.first);
+    }
+    for (const Bytes size : sizes) table.rows.push_back(row(size));
+    return table;
+  }
+
+  Figures largest() const {
+    Figures figures;
+    for (const Sweep& sweep : sweeps_) figures.push_back(sweep.sizes.rbegin()->second.middle);
+    return figures;
+  }
+
+ private:
+  std::vector<Row> headings() const {
+    std::vector<Row> rows{{{}}, {{"size", Tone::faint}}};
+    const auto add = [&](const std::string& above, const std::string& below) {
+      if (!above.empty() && rows[0].back().text == above) {
+        ++rows[0].back().span;
+      } else {
+        rows[0].push_back({above, Tone::faint});
+      }
+      rows[1].push_back({below, Tone::faint});
+    };
+    for (const Sweep& sweep : sweeps_) std::apply(add, column_heading(sweep));
+    for (const Sweep* sweep : slower_) add("speed-up over", staging_name(sweep->metric));
+    add("", "spread");
+    return rows;
+  }
+
+  static const Runs* at(const Sweep& sweep, Bytes size) {
+    const auto found = sweep.sizes.find(size);
+    return found == sweep.sizes.end() ? nullptr : &found->second;
+  }
+
+  Row row(Bytes size) const {
+    Row cells{{to_string(size)}};
+    Runs all;
+    for (const Sweep& sweep : sweeps_) {
+      const Runs* runs = at(sweep, size);
+      if (runs == nullptr) {
+        cells.push_back({"-", Tone::faint});
+        continue;
+      }
+      const Tone tone = runs->worst >= Status::warn ? status_cell(runs->worst).tone : Tone::plain;
+      cells.push_back({figure(runs->middle->value), tone});
+      all = {nullptr, std::max(all.movement, runs->movement), std::max(all.spread, runs->spread),
+             std::max(all.worst, runs->worst)};
+    }
+    const Runs* direct = at(sweeps_.front(), size);
+    for (const Sweep* sweep : slower_) {
+      const Runs* staged = at(*sweep, size);
+      const bool known = direct != nullptr && staged != nullptr && staged->middle->value > 0;
+      cells.push_back({known ? figure(direct->middle->value / staged->middle->value) + "x" : "-"});
+    }
+    cells.push_back({percent(all.spread), Tone::faint});
+    const Cell status =
+        all.worst >= Status::warn ? status_cell(all.worst) : Cell{"", Tone::warning};
+    const bool moved = all.movement > steady_movement;
+    cells.push_back(
+        {joined({status.text, moved ? "moved " + percent(all.movement) : ""}), status.tone});
+    return cells;
+  }
+
+  std::vector<Sweep> sweeps_;
+  std::vector<const Sweep*> slower_;  ///< what the direct path is compared with
+};
+
+std::string sweep_convention(const Request& request, const Figures& figures) {
+  const auto any = [&](auto test) {
+    return std::any_of(figures.begin(), figures.end(),
+                       [&](const Measurement* each) { return test(each->metric); });
+  };
+  const bool duplex = any(is_duplex);
+  return joined(
+      {check_of(figures.front()->metric) == Check::memory ? "GB/s, read + write."
+                                                          : "GB/s, one way.",
+       duplex ? "Duplex is the sum of both directions." : "",
+       any(is_staged) ? "The host path copies to pinned memory and on, over PCIe." : "",
+       "Spread is the widest in the row.",
+       request.repeat > 1
+           ? fmt::format(
+                 "Each rate is the middle of {} runs; a row that moved by more than 5% says so.",
+                 request.repeat)
+           : ""},
+      " ");
+}
+
+}  // namespace
+
+std::string sweep_title(const Measurement& first) {
+  const std::string gpus = gpus_phrase(first.gpus);
+  if (scope_of(first.metric) == Scope::host) return "Between the host and " + gpus;
+  if (check_of(first.metric) == Check::memory) return "Inside " + gpus;
+  if (is_between_gpus(first)) return fmt::format("GPU {} to GPU {}", first.gpus[0], first.gpus[1]);
+  return gpus + " to itself";
+}
+
+std::vector<Figures> rates_by_place(const Report& report) {
+  const Figures rates = those(report.seen.measurements,
+                              [](const Measurement& each) { return !is_latency(each.metric); });
+  return grouped(
+      rates, [](const Measurement* each) { return std::pair(check_of(each->metric), each->gpus); });
+}
+
+void add_sweeps(Page& page, const Report& report, const Figures& figures) {
+  const SweepTable sweeps(figures);
+  page.table(sweeps.table());
+  page.footnote(sweep_convention(report.request, figures));
+  add_link_rates(page, report, sweeps.largest());
+}
+
+void add_bandwidth(Page& page, const Report& report) {
+  for (const Figures& figures : rates_by_place(report)) {
+    page.gap();
+    page.line(
+        {page.title(sweep_title(*figures.front())),
+         {report.request.engine == Engine::sm ? "by kernel" : "by copy engine", Tone::faint}});
+    add_sweeps(page, report, figures);
+  }
+}
+
+}  // namespace gpuvet::render

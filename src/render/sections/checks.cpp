@@ -1,0 +1,215 @@
+#include <fmt/format.h>
+
+#include <functional>
+
+#include "model/values/text.hpp"
+#include "render/groups.hpp"
+#include "render/sections/sections.hpp"
+
+namespace gpuvet::render {
+namespace {
+
+/// Odd figures get a row each up to this many, and share one beyond it.
+constexpr std::size_t most_odd_rows = 4;
+
+bool by_value(const Measurement* one, const Measurement* other) {
+  return one->value < other->value;
+}
+
+/// Of a sweep over sizes, the figures that were held against the machine, or else the largest size.
+Figures without_smaller_sizes(const Figures& figures) {
+  Figures kept;
+  const auto key = [](const Measurement* each) {
+    return std::tuple(series_of(*each), each->gpus, each->pes);
+  };
+  for (const Figures& sweep : grouped(figures, key)) {
+    const auto rank = [](const Measurement* each) { return std::pair(each->status, each->bytes); };
+    auto best = rank(sweep.front());
+    for (const Measurement* each : sweep) best = std::max(best, rank(each));
+    std::copy_if(sweep.begin(), sweep.end(), std::back_inserter(kept),
+                 [&](const Measurement* each) { return rank(each) == best; });
+  }
+  return kept;
+}
+
+Row rate_row(const Figures& figures, bool mark_speed_only) {
+  const Measurement& first = *figures.front();
+  const auto [low, high] = std::minmax_element(figures.begin(), figures.end(), by_value);
+  Cell status = status_cell(first.status);
+  const Tone tone = is_odd(first) ? status.tone : Tone::plain;
+  status.text.insert(0, "  ");
+  const double expected = first.expected.value_or(0);
+  return {status,
+          {row_name(first)},
+          {whose(figures)},
+          {figure_range((*low)->value, (*high)->value), tone},
+          {std::string(unit_of(first.metric)), Tone::faint},
+          {first.expected ? figure(expected) : ""},
+          {expected > 0 && is_odd(first) ? percent((*low)->value / expected) : "", tone},
+          {mark_speed_only && is_speed_only(first) ? "speed only" : "", Tone::faint}};
+}
+
+void add_rates(Page& page, Check check, const Figures& figures) {
+  const bool all_speed_only =
+      std::none_of(figures.begin(), figures.end(),
+                   [](const Measurement* each) { return each->verified || each->tool.empty(); });
+  Cell title = page.title(std::string(name_of(check)) + (all_speed_only ? " [speed only]" : ""));
+  title.span = 2;
+  Table table{
+      {{Align::left, 6, 0},
+       {Align::left, 29},
+       {Align::left, 8},
+       {Align::right, 9},
+       {Align::left, 4, 1},
+       {Align::right, 8},
+       {Align::right, 0, 1}},
+      {{title, {"GPU", Tone::faint}, {"measured", Tone::faint}, {}, {"expected", Tone::faint}}}};
+  for (const Figures& alike : rate_rows(figures))
+    table.rows.push_back(rate_row(alike, !all_speed_only));
+  page.table(table);
+}
+
+std::string convention_of(const Measurement& measurement) {
+  const MetricRow& row = row_of(measurement.metric);
+  if (row.unit != gigabytes_a_second || !is_known(row.id)) return {};
+  switch (row.counts) {
+    case Counting::both_ways:
+      return "Duplex is the sum of both directions.";
+    case Counting::read_and_write:
+      return "GB/s counts read + write.";
+    case Counting::two_reads_and_a_write:
+      return "GB/s counts two reads and a write.";
+    case Counting::bus_bandwidth:
+      return "All-reduce is NCCL's bus bandwidth.";
+    case Counting::one_way:
+      break;
+  }
+  return "GB/s is one way.";
+}
+
+void add_conventions(Page& page, const Figures& figures) {
+  std::vector<std::string> remarks;
+  const auto remark = [&](const std::string& text) {
+    if (!has(remarks, text)) remarks.push_back(text);
+  };
+  std::optional<double> coverage;
+  for (const Measurement* each : figures) {
+    remark(convention_of(*each));
+    if (each->coverage) coverage = std::min(*each->coverage, coverage.value_or(1));
+  }
+  if (coverage) remark(fmt::format("The check covered {} of free memory.", percent(*coverage)));
+  for (const Measurement* each : figures) {
+    if (is_inside_one_gpu(*each)) {
+      remark(check_of(each->metric) == Check::pes
+                 ? "Where one GPU is named, the PEs share it: the data stays inside one GPU."
+                 : "Where one GPU is named, direct copies stay inside one GPU.");
+    }
+    if (each->status == Status::unjudged) remark("? could not be judged.");
+    if (!each->tool.empty()) remark(fmt::format("Source: {}.", each->tool));
+  }
+  const std::string all = joined(remarks, " ");
+  if (!all.empty()) page.footnote(all);
+}
+
+bool blames_pcie(const Report& report) {
+  return std::any_of(report.findings.begin(), report.findings.end(), [](const Finding& each) {
+    return each.severity > Severity::info &&
+           has(std::array{Code::pcie_link_degraded, Code::pcie_upstream_narrow, Code::pcie_errors},
+               each.code);
+  });
+}
+
+}  // namespace
+
+std::string whose(const Figures& figures) {
+  const Measurement& first = *figures.front();
+  if (is_inside_one_gpu(first) || !is_between_gpus(first)) {
+    std::vector<int> gpus;
+    for (const Measurement* each : figures)
+      gpus.insert(gpus.end(), each->gpus.begin(), each->gpus.end());
+    const std::string list = compact_list(gpus);
+    return list.size() <= 12 ? list : counted(grouped(gpus, std::identity{}).size(), "GPU");
+  }
+  const auto pairs = grouped(figures, [](const Measurement* each) { return each->gpus; });
+  return pairs.size() == 1 ? ends_phrase(first.gpus, true) : counted(pairs.size(), "pair");
+}
+
+std::string row_name(const Measurement& measurement) {
+  const bool sized =
+      !measurement.tool.empty() && measurement.bytes > Bytes{} && !is_latency(measurement.metric);
+  return joined({series_name(measurement), sized ? to_string(measurement.bytes) : ""});
+}
+
+std::vector<Check> checks_in(const Report& report) {
+  constexpr auto known = every<Check>();
+  std::vector<Check> checks(known.begin(), known.end());
+  const auto add = [&](Check check) {
+    if (!has(checks, check)) checks.push_back(check);
+  };
+  for (const Measurement& each : report.seen.measurements) add(check_of(each.metric));
+  for (const Proof& each : report.seen.proofs) add(each.check);
+  for (const Defect& each : report.seen.defects) add(each.check);
+  for (const Failure& each : report.seen.failures) add(each.check);
+  return checks;
+}
+
+Figures figures_of(const Report& report, Check check) {
+  Figures figures =
+      without_smaller_sizes(those(report.seen.measurements, [&](const Measurement& each) {
+        // The burn-in's own figures are shown cycle by cycle.
+        return check_of(each.metric) == check &&
+               (check != Check::burn_in || !is_known(each.metric));
+      }));
+  std::stable_sort(
+      figures.begin(), figures.end(), [](const Measurement* one, const Measurement* other) {
+        return std::pair(one->metric, one->direction) < std::pair(other->metric, other->direction);
+      });
+  return figures;
+}
+
+std::vector<Figures> rate_rows(const Figures& figures) {
+  const auto kind = [](const Measurement* each) {
+    return std::tuple(each->status, each->expected ? figure(*each->expected) : "", row_name(*each),
+                      is_inside_one_gpu(*each), each->verified);
+  };
+  std::vector<Figures> rows;
+  for (const Figures& series :
+       grouped(figures, [](const Measurement* each) { return series_name(*each); })) {
+    for (const Figures& alike : grouped(series, kind)) {
+      if (is_odd(*alike.front()) && alike.size() <= most_odd_rows) {
+        for (const Measurement* each : alike) rows.push_back({each});
+      } else {
+        rows.push_back(alike);
+      }
+    }
+  }
+  return rows;
+}
+
+void add_remarks(Page& page, const Report& report, Check check, const Figures& figures) {
+  if (check != Check::burn_in) add_proofs(page, report, check);
+  add_conventions(page, figures);
+  if (check == Check::host_link && !figures.empty() && blames_pcie(report)) {
+    page.footnote("Each rate is judged against its link as it runs. The findings judge the link.");
+  }
+}
+
+void add_checks(Page& page, const Report& report) {
+  for (const Check check : checks_in(report)) {
+    if (check == Check::burn_in) add_burn_in(page, report);
+    const Figures figures = figures_of(report, check);
+    Page proofs({}, false);
+    add_remarks(proofs, report, check, figures);
+    if (figures.empty() && proofs.text().empty()) continue;
+    page.gap();
+    if (figures.empty()) {
+      page.line({page.title(std::string(name_of(check)))});
+    } else {
+      add_rates(page, check, figures);
+    }
+    add_remarks(page, report, check, figures);
+    if (check == Check::peer) add_pairs(page, report, figures);
+  }
+}
+
+}  // namespace gpuvet::render

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "driver/platform.hpp"
+#include "pes/team.hpp"
+#include "sim/simulator.hpp"
+
+namespace gpuvet::sim {
+
+/// By the PE numbers of the report.
+struct PeFaults {
+  std::vector<int> puts_lost;  ///< puts to these vanish
+  std::vector<int> crashes;    ///< these die at their first transfer
+  /// A broken library, to show that the exercise would catch one.
+  bool fence_ignored = false;
+};
+
+/// Teams whose PEs are contexts in this process, and whose puts and gets are peer copies. They
+/// stand in for NVSHMEM on a simulated machine only. `platform` must outlive them.
+pes::TeamFactory pe_teams(driver::Platform& platform, PeFaults faults);
+
+PeFaults pe_faults(const Options& simulation);
+/// Throws UsageError for a fault in a PE beyond the `count` that the run has.
+void validate_pes(const Options& simulation, int count);
+
+}  // namespace gpuvet::sim
