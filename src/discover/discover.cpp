@@ -85,10 +85,10 @@ void note_missing_links(std::vector<Gpu>& gpus) {
   }
 }
 
-class FleetEvidence {
+class Discoverer {
  public:
-  FleetEvidence(driver::Platform& platform, const Monitor& monitor,
-                const std::function<void(const std::string&)>& announce)
+  Discoverer(driver::Platform& platform, const Monitor& monitor,
+             const std::function<void(const std::string&)>& announce)
       : platform_(platform), cuda_(platform.cuda), monitor_(monitor), announce_(announce) {}
 
   Discovery run() {
@@ -231,7 +231,7 @@ class FleetEvidence {
 
 Discovery discover(driver::Platform& platform, const Monitor& monitor,
                    const std::function<void(const std::string&)>& announce) {
-  return FleetEvidence(platform, monitor, announce).run();
+  return Discoverer(platform, monitor, announce).run();
 }
 
 }  // namespace gpuvet::discover
