@@ -173,6 +173,7 @@ GpuState Monitor::state(const Gpu& gpu, Moment moment) const {
   if (moment == Moment::before) read_use(found->device, *platform_.host, gpu, state);
   state.active_nvlinks = count_active_links(found->device, gpu);
   state.errors = read_errors(found->device, gpu);
+  state.seconds = platform_.host->now() * static_cast<double>(platform_.scale);
   return state;
 }
 

@@ -84,6 +84,9 @@ std::optional<std::vector<NvLink>> find_nvlinks(const NvmlDevice& device, driver
     if (!link.active) continue;
     link.generation = generation_of(device.number(device.nvml.get_nvlink_version, index), gpu);
     auto speed = device.field(nvml::field::nvlink_speed, index);
+    // Drivers before 520 have a field for each of the first six links instead.
+    if (speed.value_or(0) == 0 && index < 6)
+      speed = device.field(nvml::field::nvlink_0_speed + index);
     if (speed.value_or(0) == 0) speed = device.field(nvml::field::nvlink_speed_common);
     if (speed && *speed != 0) link.rate = from_megabytes(*speed);
     find_far_end(device, host, link);

@@ -87,6 +87,9 @@ std::string address_of(const nvml::PciInfo& info) {
 void describe_device(const NvmlDevice& device, Gpu& gpu) {
   const nvml::Table& nvml = device.nvml;
   gpu.serial = device.text(nvml.get_serial);
+  gpu.part_number = device.text(nvml.get_board_part_number);
+  gpu.vbios = device.text(nvml.get_vbios_version);
+  gpu.module_id = device.number(nvml.get_module_id);
   if (const auto pci = device.ask<nvml::PciInfo>(nvml.get_pci_info)) {
     gpu.device_id = pci->device_and_vendor >> 16U;
   }
@@ -99,6 +102,7 @@ void describe_device(const NvmlDevice& device, Gpu& gpu) {
     gpu.max_memory_clock_mhz = device.number(nvml.get_max_clock_info, nvml::clock_memory);
   }
   gpu.power_limit_w = device.watts(nvml.get_enforced_power_limit);
+  gpu.default_power_limit_w = device.watts(nvml.get_default_power_limit);
   describe_repairs(device, gpu);
   unsigned mig = 0;
   unsigned pending_mig = 0;

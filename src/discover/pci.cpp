@@ -122,7 +122,7 @@ std::vector<UnseenGpu> unseen_gpus(driver::Host& host, const std::vector<Gpu>& s
     const auto is_it = [&](const Gpu& gpu) { return gpu.address == address; };
     // A virtual function is a slice of a GPU, and waits unbound for a guest.
     if (std::any_of(seen.begin(), seen.end(), is_it) || device.hex("physfn/vendor")) continue;
-    unseen.push_back({address, device.driver()});
+    unseen.push_back({address, device.driver(), false, device.hex("device")});
   }
   return unseen;
 }

@@ -9,6 +9,9 @@ namespace gpuvet::driver {
 Context::Context(Platform& platform, cu::Device device, int gpu, const std::atomic<bool>& abandoned)
     : cuda_(platform.cuda), gpu_(gpu), abandoned_(abandoned) {
   cuda_.ctx_create(&handle_, cu::context_map_host, device).check(gpu_);
+  int shared = 0;
+  if (cuda_.device_get_attribute(&shared, cu::attribute::uses_host_page_tables, device).ok())
+    registering_pins_ = shared == 0;
 }
 
 Context::~Context() {
@@ -94,7 +97,7 @@ Owned<void*> Context::register_huge_pages(Bytes size) {
 }
 
 Owned<void*> Context::pin(Bytes size, bool huge_pages) {
-  if (huge_pages) {
+  if (huge_pages && registering_pins_) {
     if (Owned<void*> registered = register_huge_pages(size)) return registered;
   }
   void* memory = nullptr;

@@ -75,6 +75,8 @@ class Context {
 
   const cu::Table& cuda_;
   int gpu_;
+  /// A GPU that uses the host's page tables, as on Grace, leaves registered memory pageable.
+  bool registering_pins_ = true;
   const std::atomic<bool>& abandoned_;
   cu::Context handle_ = nullptr;
   std::optional<CallError> failed_release_;

@@ -65,6 +65,7 @@ constexpr int l2_cache_bytes = 38;
 constexpr int max_threads_per_multiprocessor = 39;
 constexpr int capability_major = 75;
 constexpr int capability_minor = 76;
+constexpr int uses_host_page_tables = 100;
 }  // namespace attribute
 
 constexpr int function_max_threads_per_block = 0;

@@ -33,6 +33,7 @@ constexpr unsigned max_links = 36;
 constexpr unsigned all_links = ~0U;  ///< as a field's scope
 
 namespace field {
+constexpr unsigned nvlink_0_speed = 84;       ///< links 1 to 5 follow
 constexpr unsigned nvlink_speed_common = 90;  // MB/s
 constexpr unsigned nvlink_count = 91;
 constexpr unsigned nvlink_data_sent = 138;  // KiB
@@ -164,6 +165,9 @@ constexpr int link_data_crc = 3;
   X(get_name, nvmlDeviceGetName, Device, char*, unsigned) \
   X(get_uuid, nvmlDeviceGetUUID, Device, char*, unsigned) \
   X(get_serial, nvmlDeviceGetSerial, Device, char*, unsigned) \
+  X(get_board_part_number, nvmlDeviceGetBoardPartNumber, Device, char*, unsigned) \
+  X(get_vbios_version, nvmlDeviceGetVbiosVersion, Device, char*, unsigned) \
+  X(get_module_id, nvmlDeviceGetModuleId, Device, unsigned*) \
   X(get_pci_info, nvmlDeviceGetPciInfo_v3, Device, PciInfo*) \
   X(get_memory_info, nvmlDeviceGetMemoryInfo, Device, Memory*) \
   X(get_memory_info_v2, nvmlDeviceGetMemoryInfo_v2, Device, MemoryV2*) \
@@ -193,6 +197,7 @@ constexpr int link_data_crc = 3;
   X(get_temperature, nvmlDeviceGetTemperature, Device, int, unsigned*) \
   X(get_power_usage, nvmlDeviceGetPowerUsage, Device, unsigned*) \
   X(get_enforced_power_limit, nvmlDeviceGetEnforcedPowerLimit, Device, unsigned*) \
+  X(get_default_power_limit, nvmlDeviceGetPowerManagementDefaultLimit, Device, unsigned*) \
   X(get_total_ecc_errors, nvmlDeviceGetTotalEccErrors, Device, int, int, Counter*) \
   X(get_remapped_rows, nvmlDeviceGetRemappedRows, Device, unsigned*, unsigned*, unsigned*, \
     unsigned*) \

@@ -12,9 +12,9 @@
 
 namespace gpuvet::expect {
 
-GPUVET_JSON_FIELDS(Model, name, family, tags, device_ids, form, geforce, memory_gb, memory_kind,
-                   memory_rate, memory_efficiency, nvlinks, nvlink_generation, nvlink_rate, c2c,
-                   pcie, source)
+GPUVET_JSON_FIELDS(Model, name, family, tags, device_ids, form, geforce, sms, clock_mhz, power_w,
+                   memory_gb, memory_kind, memory_rate, memory_efficiency, nvlinks,
+                   nvlink_generation, nvlink_rate, c2c, pcie, source)
 
 namespace {
 

@@ -22,6 +22,9 @@ struct Model {
   std::vector<std::string> device_ids;  ///< PCI device IDs, in hexadecimal
   Form form = Form::card;
   bool geforce = false;
+  int sms = 0;
+  int clock_mhz = 0;  ///< the SMs' maximum, where all boards have the same; otherwise 0
+  int power_w = 0;    ///< likewise, the default limit
   int memory_gb = 0;
   MemoryKind memory_kind = MemoryKind::gddr;
   Rate memory_rate;                         ///< at the pins

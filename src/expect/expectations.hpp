@@ -5,6 +5,7 @@
 #include <span>
 
 #include "expect/overrides.hpp"
+#include "model/report.hpp"
 
 namespace gpuvet::expect {
 
@@ -16,6 +17,7 @@ struct Expectation {
   Wire wire = Wire::unknown;  ///< the wire that should carry it
   std::string basis;          ///< "18 NVLinks x 25 GB/s x 83%"
   bool assumed = false;       ///< the evidence does not show the link, so the model's was taken
+  Reference reference = Reference::wire;
 };
 
 /// For a transfer large enough to reach the plateau, over the links as they trained under load.

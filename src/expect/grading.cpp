@@ -39,17 +39,32 @@ Bytes plateau(Metric metric, const Expectation& path) {
   return std::max(mib(16), moved_in(is_duplex(metric) && joins_two_gpus(metric) ? 75 : 150));
 }
 
-Status status_against(const Measurement& measurement, Rate healthy) {
-  if (measurement.value >= healthy.gbps * pass_share) return Status::pass;
-  const double best = std::max(measurement.value, measurement.high.value_or(0));
-  // A host shares its memory and its root with other work. A link that reaches the line in some
-  // samples is sound, and warning of the others would make the verdict flap.
-  constexpr double unsteady_share = 0.75;
-  if (scope_of(measurement.metric) == Scope::host && best >= healthy.gbps * pass_share &&
-      measurement.value >= healthy.gbps * unsteady_share) {
-    return Status::pass;
-  }
-  return best < healthy.gbps * fail_share ? Status::fail : Status::warn;
+/// Whether the rate to expect is as sure as a sibling's: gpuvet's own figure for HBM, or for a copy
+/// engine on NVLinks that it has seen. All GPUs that are slow alike then fail as one of them would.
+bool is_known_closely(const Measurement& figure, const Expectation& path, const Profile& gpu) {
+  if (!row_of(figure.metric).steady || !figure.verified || path.assumed || gpu.model == nullptr)
+    return false;
+  if (path.wire == Wire::nvlink) return figure.engine == Engine::copy;
+  return scope_of(figure.metric) == Scope::gpu && unit_of(figure.metric) == gigabytes_a_second &&
+         gpu.model->memory_kind == MemoryKind::hbm;
+}
+
+Status status_against(const RateModel& rate_model, const Measurement& figure,
+                      const Expectation& path) {
+  const double share = figure.value / path.healthy.gbps;
+  const double best = std::max(figure.value, figure.high.value_or(0)) / path.healthy.gbps;
+  const Profile* gpu = figure.gpus.empty() ? nullptr : rate_model.profile(figure.gpus.front());
+  // A host shares its memory and its root with other work, and a guest's with other guests. A link
+  // that nears the line in some samples is sound, and warning of the rest would make verdicts flap.
+  const bool guest = gpu != nullptr && is_virtual(rate_model.machine(), *gpu->gpu);
+  const double line = guest ? 0.80 : pass_share;
+  const bool unsteady =
+      scope_of(figure.metric) == Scope::host && best >= line && share >= line - 0.1;
+  if (unsteady || share >= pass_share) return Status::pass;
+  // One disturbed sample can lower the median, so it is the best one that must fail.
+  const bool closely = gpu != nullptr && is_known_closely(figure, path, *gpu);
+  if (closely && best < steady_fail_share) return Status::fail;
+  return status_of(severity_of({path.reference, share, best >= fail_share}));
 }
 
 }  // namespace
@@ -62,11 +77,11 @@ Grade grade(const RateModel& rate_model, const Measurement& measurement) {
   Grade result{.expectation = path,
                .primary = is_primary(measurement, path.wire),
                .too_small = size.count > 0 && size < plateau(measurement.metric, path),
-               .status = status_against(measurement, path.healthy)};
+               .status = status_against(rate_model, measurement, path)};
   if (result.status != Status::fail) return result;
   for (const Expectation& rare : outlook.excuses) {
     if (could_carry(rare, measurement.value) &&
-        status_against(measurement, rare.healthy) == Status::pass) {
+        status_against(rate_model, measurement, rare) == Status::pass) {
       result.excuse = rare;
       result.status = Status::warn;
     }

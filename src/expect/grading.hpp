@@ -2,14 +2,10 @@
 
 // How one figure stands against its expectation.
 
+#include "expect/policy.hpp"
 #include "expect/rate_model.hpp"
 
 namespace gpuvet::expect {
-
-/// A median at this share of the healthy rate passes.
-constexpr double pass_share = 0.85;
-/// A best sample under this share fails.
-constexpr double fail_share = 0.60;
 
 struct Grade {
   std::optional<Expectation> expectation;  ///< of the wiring that the figure fits best

@@ -22,6 +22,12 @@ int whole_number(const Json& json, std::string_view key, int least, int most) {
   return json.get<int>();
 }
 
+std::string some_text(const Json& json, std::string_view key, std::string_view example) {
+  if (!json.is_string() || trim(json.get_ref<const std::string&>()).empty())
+    throw UsageError(fmt::format("{} must be text in quotes, such as \"{}\"", key, example));
+  return std::string(trim(json.get_ref<const std::string&>()));
+}
+
 void read_rates(const Json& json, Intent& intent) {
   require_object(json, "rates");
   for (const auto& item : json.items()) {
@@ -40,7 +46,16 @@ void read_rates(const Json& json, Intent& intent) {
 void read_intent(const Json& json, Intent& intent) {
   for (const auto& item : json.items()) {
     const std::string& key = item.key();
-    if (key == "pcie_generation") {
+    if (key == "model") {
+      intent.model = some_text(item.value(), key, "H100 SXM");
+    } else if (key == "memory_gb") {
+      intent.memory_gb = whole_number(item.value(), key, 1, 4096);
+    } else if (key == "power_limit_w") {
+      intent.power_limit_w = whole_number(item.value(), key, 1, 10000);
+    } else if (key == "ecc") {
+      if (!item.value().is_boolean()) throw UsageError("ecc must be true or false");
+      intent.ecc = item.value().get<bool>();
+    } else if (key == "pcie_generation") {
       intent.pcie_generation = whole_number(item.value(), key, 1, 7);
     } else if (key == "pcie_lanes") {
       intent.pcie_lanes = whole_number(item.value(), key, 1, 16);
@@ -50,8 +65,8 @@ void read_intent(const Json& json, Intent& intent) {
       read_rates(item.value(), intent);
     } else if (key != "comment") {
       throw UsageError(fmt::format(
-          "unknown key '{}'; the keys are pcie_generation, pcie_lanes, nvlinks, rates, comment "
-          "and, at the top, gpus",
+          "unknown key '{}'; the keys are pcie_generation, pcie_lanes, nvlinks, rates, model, "
+          "memory_gb, power_limit_w, ecc, comment and, at the top, gpu_count, driver and gpus",
           printable(key)));
     }
   }
@@ -69,9 +84,16 @@ Overrides parse_overrides(std::string_view text) {
   require_object(json, "the expectations");
   const Json gpus = json.value("gpus", Json::object());
   json.erase("gpus");
+  if (gpus.is_number())
+    throw UsageError("gpus must be a JSON object; the number of GPUs is gpu_count");
   require_object(gpus, "gpus");
 
-  Overrides overrides;
+  Overrides overrides{.from_file = true};
+  if (json.contains("gpu_count"))
+    overrides.gpu_count = whole_number(json["gpu_count"], "gpu_count", 1, 4096);
+  if (json.contains("driver")) overrides.driver = some_text(json["driver"], "driver", "580");
+  json.erase("gpu_count");
+  json.erase("driver");
   read_intent(json, overrides.all);
   for (const auto& item : gpus.items()) {
     const std::vector<int> indices = parse_compact_list(item.key());

@@ -6,8 +6,12 @@
 
 namespace gpuvet::expect {
 
-/// How a GPU is meant to be wired, and what it is meant to reach.
+/// What a GPU is meant to be, how it is meant to be wired, and what it is meant to reach.
 struct Intent {
+  std::optional<std::string> model;
+  std::optional<int> memory_gb;
+  std::optional<int> power_limit_w;
+  std::optional<bool> ecc;
   std::optional<int> pcie_generation;
   std::optional<int> pcie_lanes;
   std::optional<int> nvlinks;
@@ -17,6 +21,10 @@ struct Intent {
 struct Overrides {
   Intent all;
   std::map<int, Intent> gpus;  ///< each already holds what `all` says and it does not
+
+  std::optional<int> gpu_count;
+  std::optional<std::string> driver;  ///< a version, or its first parts
+  bool from_file = false;
 
   const Intent& of(int gpu) const;
 };

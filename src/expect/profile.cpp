@@ -85,7 +85,13 @@ void find_upstream(Profile& profile, const std::optional<Sighting>& seen) {
     if (may_sleep && hop.current && hop.maximum) hop.current->generation = hop.maximum->generation;
   }
   const auto narrowest = narrowest_link(fully_trained);
-  if (narrowest && !narrowest->address.empty()) profile.upstream = narrowest;
+  if (!narrowest || narrowest->address.empty()) return;
+  profile.upstream = narrowest;
+  const auto lower_end = std::ranges::find(path, narrowest->address, &PcieHop::address);
+  if (lower_end + 1 == path.end() || !valid(lower_end[0].maximum) || !valid(lower_end[1].maximum))
+    return;
+  const PcieLink possible = lesser(*lower_end[0].maximum, *lower_end[1].maximum);
+  profile.upstream_trained_low = lesser(possible, narrowest->link) != possible;
 }
 
 void fill_pcie(Profile& profile, std::span<const GpuState> states) {

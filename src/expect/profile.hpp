@@ -26,10 +26,12 @@ struct Profile {
   /// A link nearer the CPU that is slower than the slot. A virtual machine can make these up.
   std::optional<NarrowestLink> upstream;
   bool upstream_real = false;
+  bool upstream_trained_low = false;  ///< below what both its ends can do
 
   std::optional<NvLinkKind> nvlink;
   std::optional<int> nvlinks_meant;
   int nvlinks_to_cpu = 0;
+  int nvlinks_restored = 0;  ///< that are down, and counted all the same
   std::optional<Rate> c2c;
 
   bool is_module() const { return model != nullptr && model->form == Form::module; }

@@ -36,7 +36,7 @@ Outlook inside(const Profile& profile, const Machine& machine) {
   const Gpu& gpu = *profile.gpu;
   const Model* model = profile.model;
   const int bits = gpu.memory_bus_bits.value_or(0);
-  Rate pins{bits / 8.0 * gpu.max_memory_clock_mhz.value_or(0) * 2 / 1000};
+  Rate pins = pin_rate(gpu);
   if (pins.gbps <= 0 && model != nullptr) pins = model->memory_rate;
   if (pins.gbps <= 0) return {};
   if (model == nullptr) {
@@ -60,6 +60,13 @@ std::optional<Expectation> to_host(const Profile& profile, bool to_gpu) {
   const auto link = profile.bottleneck();
   if (!link || !profile.hosted_on_pcie()) return std::nullopt;
   Expectation pcie = over_pcie(*link);
+  // A Gen6 switch hangs off a Gen5 processor, and a guest is not shown what lies above its link.
+  const Intent& intent = *profile.intent;
+  const Expectation meant =
+      over_pcie({std::min(link->generation, intent.pcie_generation.value_or(5)),
+                 std::min(link->lanes, intent.pcie_lanes.value_or(link->lanes))});
+  pcie.healthy = meant.healthy;
+  pcie.basis = meant.basis;
   pcie.assumed = profile.sight == LinkSight::assumed;
   return pcie;
 }
@@ -147,6 +154,17 @@ const Profile* RateModel::profile(int gpu) const {
   return &profiles_.emplace(gpu, profile_of(machine_, states_, *facts, overrides_)).first->second;
 }
 
+void RateModel::restore_pcie(int gpu) {
+  if (profile(gpu) == nullptr) return;
+  Profile& known = profiles_.at(gpu);
+  if (known.card) known.link = known.card;
+  known.upstream.reset();
+}
+
+void RateModel::restore_nvlinks(int gpu, int lost) {
+  if (profile(gpu) != nullptr) profiles_.at(gpu).nvlinks_restored = lost;
+}
+
 std::optional<Rate> RateModel::pcie_ceiling(std::span<const int> gpus) const {
   std::optional<Rate> ceiling;
   for (const int gpu : gpus) {
@@ -178,6 +196,7 @@ Outlook RateModel::outlook(const Measurement& measurement) const {
   given.nominal = std::max(given.nominal, *wanted);
   given.basis = "the --expect file";
   given.assumed = false;
+  given.reference = Reference::expect;
   return {{given}};
 }
 
@@ -207,7 +226,13 @@ Outlook RateModel::derive(const Measurement& measurement, const Profile& from,
 Outlook RateModel::direct(const Profile& from, const Profile& to) const {
   const Route route = route_between(machine_, from.gpu->index, to.gpu->index);
   if (route.nvlinks > 0) {
-    return from.nvlink ? Outlook{{over_nvlink(route.nvlinks, *from.nvlink)}} : Outlook{};
+    const int links = route.through_switch
+                          ? std::min(usable_nvlinks(from) + from.nvlinks_restored,
+                                     usable_nvlinks(to) + to.nvlinks_restored)
+                          : route.nvlinks + std::min(from.nvlinks_restored, to.nvlinks_restored);
+    const bool restored = from.nvlinks_restored + to.nvlinks_restored > 0;
+    return from.nvlink ? Outlook{{over_nvlink(restored ? links : route.nvlinks, *from.nvlink)}}
+                       : Outlook{};
   }
   Outlook on_pcie = over_pcie_between(from, to, route.distance);
   const PeerFacts* facts = machine_.find_pair(from.gpu->index, to.gpu->index);

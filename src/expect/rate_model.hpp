@@ -23,6 +23,10 @@ class RateModel {
   /// whether four modules share a switch.
   void learn_from(std::span<const Measurement> measurements);
 
+  /// From now on, expect of the GPU what it would do with its links mended.
+  void restore_pcie(int gpu);
+  void restore_nvlinks(int gpu, int lost);
+
   const Machine& machine() const { return machine_; }
   /// Null when the machine has no such GPU.
   const Profile* profile(int gpu) const;

@@ -59,6 +59,10 @@ Expectation over_c2c(Rate nominal, bool to_gpu) {
                    fmt::format("NVLink-C2C, {:.0f} GB/s", nominal.gbps));
 }
 
+Rate pin_rate(const Gpu& gpu) {
+  return {gpu.memory_bus_bits.value_or(0) / 8.0 * gpu.max_memory_clock_mhz.value_or(0) * 2 / 1000};
+}
+
 Expectation over_memory_bus(Rate pins, double efficiency) {
   Expectation bus =
       over_link(Wire::local, pins, efficiency, fmt::format("{:.0f} GB/s at the pins", pins.gbps));

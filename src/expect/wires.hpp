@@ -18,6 +18,8 @@ std::optional<NvLinkKind> kind_of(const NvLink& link);
 Expectation over_pcie(PcieLink link);
 Expectation over_nvlink(int links, NvLinkKind kind);
 Expectation over_c2c(Rate nominal, bool to_gpu);
+/// From the width and the clock that the driver reports; 0 without them.
+Rate pin_rate(const Gpu& gpu);
 /// Reads plus writes.
 Expectation over_memory_bus(Rate pins, double efficiency);
 double memory_efficiency(MemoryKind kind, bool ecc);

@@ -143,6 +143,17 @@ void group_by_cause(std::vector<Finding>& findings) {
   for (const std::vector<Finding>& alike : groups) findings.push_back(merged(alike));
 }
 
+/// A finding on several nodes leaves that to each node's own.
+void identify_gpus_of_lone_nodes(Report& report) {
+  std::map<std::string_view, const Machine*> machines;
+  for (const Report& node : report.nodes) machines[node.machine.host] = &node.machine;
+  for (Finding& finding : report.findings) {
+    finding.devices.clear();
+    if (finding.hosts.size() == 1 && machines.contains(finding.hosts.front()))
+      judge::identify_gpus(finding, *machines.at(finding.hosts.front()));
+  }
+}
+
 void list_bad_nodes(Report& report, bool strict) {
   std::set<std::string> bad;
   for (const Finding& finding : report.findings) {
@@ -219,6 +230,7 @@ Report assess(FleetEvidence evidence, bool strict) {
   find_regressions(report, evidence.baseline, evidence.baseline_by_host);
   find_network_faults(report);
   group_by_cause(report.findings);
+  identify_gpus_of_lone_nodes(report);
   list_bad_nodes(report, strict);
   conclude_fleet(report, evidence);
   return report;

@@ -73,6 +73,7 @@ struct Fall {
   std::string evidence;
   std::vector<int> gpus;
   std::size_t count = 0;  ///< of the figures that fell, this one among them
+  CommonGpus common;
 };
 
 /// The worst fall of each check. Empty when the two reports have no figure in common.
@@ -92,12 +93,13 @@ std::optional<std::map<Check, Fall>> falls_of(const Rates& rates, const Rates& b
       if (share <= noise) continue;
       Fall& worst = (*falls)[check_of(kind.series.metric)];
       ++worst.count;
+      worst.common.add(gpus);
       if (share <= worst.share) continue;
       worst = {share,
                fmt::format("Its {} fell by {:.0f}%, from {} to {} {}; {:.0f}% could be noise.",
                            name_kind(kind), 100 * share, judge::gbps(then.value),
                            judge::gbps(now.value), unit_of(kind.series.metric), 100 * noise),
-               gpus, worst.count};
+               gpus, worst.count, worst.common};
     }
   }
   return falls;
@@ -116,7 +118,7 @@ bool differ_in_size(const Rates& rates, const Rates& before) {
 
 Finding fallen(const std::string& host, const Fall& fall, const std::vector<Change>& changes) {
   Finding finding = about(Code::regression, severity_of(fall.share), {host});
-  finding.gpus = fall.gpus;
+  finding.gpus = fall.common.gpus().empty() ? fall.gpus : fall.common.gpus();
   finding.evidence = fall.evidence;
   if (fall.count > 1)
     finding.evidence += fmt::format(" {} like it fell too.", counted(fall.count - 1, "figure"));
@@ -126,7 +128,7 @@ Finding fallen(const std::string& host, const Fall& fall, const std::vector<Chan
     const std::string text =
         fmt::format("The change of {}, from {} to {}.", change.what, change.before, change.after);
     if (!change.gpu) general.push_back(text);
-    if (change.gpu && has(fall.gpus, *change.gpu)) own.push_back(text);
+    if (change.gpu && has(finding.gpus, *change.gpu)) own.push_back(text);
   }
   finding.confidence = own.empty() ? Confidence::possible : Confidence::likely;
   own.insert(own.end(), general.begin(), general.end());
@@ -154,6 +156,27 @@ Finding fewer_gpus(const Report& node, const Report& before) {
   return finding;
 }
 
+/// Copies that no longer go over NVLink are of another kind than before, so no rate shows the fall.
+std::optional<Finding> fewer_nvlinks(const Report& node, const Report& before) {
+  const auto now = nvlinks_of(node.machine);
+  const auto then = nvlinks_of(before.machine);
+  if (!now || !then || *now >= *then || node.machine.gpus.size() != before.machine.gpus.size())
+    return std::nullopt;
+  Finding finding = about(Code::regression, Severity::fail, {node.machine.host});
+  for (const Gpu& gpu : node.machine.gpus) {
+    const Gpu* was = before.machine.find(gpu.index);
+    if (was != nullptr && active_nvlinks(gpu) < active_nvlinks(*was))
+      finding.gpus.push_back(gpu.index);
+  }
+  finding.evidence =
+      fmt::format("Its GPUs have {} active NVLinks, and the baseline's have {}.{}{}", *now, *then,
+                  state_fastest_pair(node, "Its"), state_fastest_pair(before, "The baseline's"));
+  finding.cause = "NVLinks that used to be up are down.";
+  finding.confidence = Confidence::confirmed;
+  finding.fix = "power-cycle it, or on a rented machine send the provider this report.";
+  return finding;
+}
+
 }  // namespace
 
 void find_regressions(Report& report, const std::vector<Report>& baseline, bool by_host) {
@@ -176,6 +199,7 @@ void find_regressions(Report& report, const std::vector<Report>& baseline, bool 
     }
     if (node.machine.gpus.size() < before->machine.gpus.size())
       report.findings.push_back(fewer_gpus(node, *before));
+    if (auto finding = fewer_nvlinks(node, *before)) report.findings.push_back(std::move(*finding));
     const Rates now = rates_of(node);
     const Rates then = rates_of(*before);
     const auto falls = falls_of(now, then);

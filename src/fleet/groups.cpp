@@ -122,6 +122,7 @@ void group_nodes(Report& report) {
   };
   for (const auto& [model, same] : sorted_by<std::string>(report, with_gpus, model_and_setting)) {
     for (const auto& [count, as_many] : by_gpu_count(report, same)) {
+      find_drift(report, as_many);
       for (auto& [wiring, nodes] : by_wiring(report, as_many)) {
         std::sort(nodes.begin(), nodes.end());
         report.fleet.groups.push_back({fmt::format("{} x {}{}", count, model, wiring), nodes});

@@ -63,6 +63,30 @@ void name_by_files(std::vector<SavedReport>& saved) {
   }
 }
 
+/// Whether the later run went as far, and was as strict, where the earlier one found its fault.
+bool could_find_again(const Report& later, const Report& earlier) {
+  const Request& now = later.request;
+  const Request& then = earlier.request;
+  const auto on_the_bus = [](const Machine& machine) {
+    return machine.gpus.size() + machine.unseen.size();
+  };
+
+  const bool as_many = (now.expect_gpus && now.expect_gpus >= then.expect_gpus) ||
+                       (std::ssize(later.machine.gpus) >= then.expect_gpus.value_or(0) &&
+                        on_the_bus(later.machine) >= on_the_bus(earlier.machine));
+  const bool as_strict =
+      now.expect_file || std::ranges::none_of(earlier.findings, [](const Finding& each) {
+        return each.reference == Reference::expect && each.code != Code::gpu_missing;
+      });
+  const bool as_long = !has(then.checks, Check::burn_in) || now.duration >= then.duration;
+  const bool ran_it = std::ranges::none_of(later.seen.skipped, [&](const Skip& skip) {
+    return std::ranges::count(earlier.seen.defects, skip.check, &Defect::check) +
+               std::ranges::count(earlier.seen.failures, skip.check, &Failure::check) >
+           0;
+  });
+  return as_many && as_strict && as_long && ran_it && now.pes >= then.pes;
+}
+
 bool replaces(const SavedReport& later, const SavedReport& earlier) {
   const Request& now = later.report.request;
   if (later.time <= earlier.time || !later.loss.empty()) return false;
@@ -74,6 +98,8 @@ bool replaces(const SavedReport& later, const SavedReport& earlier) {
   const auto& findings = earlier.report.findings;
   return checks_as_much(later.report, earlier.report) &&
          !has_other_gpus(later.report.machine, earlier.report.machine) &&
+         (!later.report.machine.environment.contains("CUDA_VISIBLE_DEVICES") ||
+          checks_same_gpus(later.report, earlier.report)) &&
          (crossed || std::none_of(findings.begin(), findings.end(), about_network));
 }
 
@@ -162,6 +188,17 @@ bool has_other_gpus(const Machine& one, const Machine& other) {
   return known;
 }
 
+bool checks_same_gpus(const Report& later, const Report& earlier) {
+  std::set<std::string_view> checked;
+  for (const Gpu& gpu : later.machine.gpus) {
+    if (has(later.request.devices, gpu.index)) checked.insert(gpu.uuid);
+  }
+  return checked.contains("") || std::ranges::all_of(earlier.machine.gpus, [&](const Gpu& gpu) {
+           return gpu.uuid.empty() || !has(earlier.request.devices, gpu.index) ||
+                  checked.contains(gpu.uuid);
+         });
+}
+
 bool checks_as_much(const Report& later, const Report& earlier) {
   const auto within = [](const auto& some, const auto& all) {
     return std::all_of(some.begin(), some.end(), [&](auto each) { return has(all, each); });
@@ -171,7 +208,8 @@ bool checks_as_much(const Report& later, const Report& earlier) {
   const Request& then = earlier.request;
   return now.command == then.command &&
          (now.level == then.level || (is_known(now.level) && now.level > then.level)) &&
-         within(then.checks, now.checks) && within(then.devices, now.devices);
+         within(then.checks, now.checks) && within(then.devices, now.devices) &&
+         could_find_again(later, earlier);
 }
 
 FleetEvidence select_nodes(std::vector<SavedReport> saved, const NodeFilter& filter) {

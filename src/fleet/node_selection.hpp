@@ -21,7 +21,10 @@ std::vector<SavedReport> split_by_node(SavedReport saved);
 
 /// Machines can share a name. Without UUIDs, as when the driver is broken, nobody can tell.
 bool has_other_gpus(const Machine& one, const Machine& other);
-/// A later pass of one GPU, or of one check, says nothing of an earlier fault elsewhere.
+/// Whether the later run took in each GPU that the earlier did, whatever CUDA numbered them.
+bool checks_same_gpus(const Report& later, const Report& earlier);
+/// A later pass of one GPU, of one check, for a shorter time or to a lower standard says nothing of
+/// an earlier fault.
 bool checks_as_much(const Report& later, const Report& earlier);
 
 struct NodeFilter {

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "expect/policy.hpp"
 #include "fleet/rates.hpp"
 #include "fleet/rules.hpp"
 #include "judge/wording.hpp"
@@ -20,6 +21,8 @@ constexpr double deviations = 6;
 constexpr double deviation_per_mad = 1.4826;
 /// However scattered the rest are, a node this far under them is named.
 constexpr double widest_margin = 0.35;
+/// When many nodes are slow the median is too, so none may be this far under the faster ones.
+constexpr double margin_to_the_fast = 1 - expect::steady_fail_share;
 /// Places whose usual rates differ by more, such as single and double NVLinks, are kept apart.
 constexpr double class_step = 1.25;
 
@@ -50,6 +53,22 @@ std::vector<Class> classes_of(const Places& places) {
   return classes;
 }
 
+std::vector<int> culprits_of(int node, const Class& places, double limit) {
+  CommonGpus common;
+  for (const auto* place : places) {
+    const auto own = std::ranges::lower_bound(place->second, node, {}, &NodeRate::node);
+    if (own != place->second.end() && own->node == node && own->figure.value < limit)
+      common.add(place->first);
+  }
+  return common.gpus();
+}
+
+/// What a tenth of the nodes reach, and at least two.
+double fast_rate(std::vector<double> values) {
+  std::ranges::sort(values, std::greater{});
+  return values.at(std::max<std::size_t>(1, values.size() / 10));
+}
+
 FleetSeries fleet_series(const Kind& kind, const Class& places) {
   std::map<int, std::pair<Figure, const std::vector<int>*>> worst;
   for (const auto* place : places) {
@@ -63,7 +82,12 @@ FleetSeries fleet_series(const Kind& kind, const Class& places) {
   for (const auto& [node, found] : worst) values.push_back(found.first.value);
   FleetSeries series{name_kind(kind), kind.series.metric, median(values)};
   if (values.size() >= fewest_to_compare && series.median > 0) {
-    for (double& value : values) value = std::abs(value / series.median - 1);
+    const double fast = fast_rate(values);
+    std::erase_if(values, [&](double value) { return value < fast * (1 - margin_to_the_fast); });
+    const double usual = median(values);
+    if (series.median < fast * (1 - margin_to_the_fast) || values.size() * 2 <= worst.size())
+      series.median = usual;
+    for (double& value : values) value = std::abs(value / usual - 1);
     const double scatter = deviations * deviation_per_mad * median(values);
     series.limit = series.median *
                    (1 - std::clamp(scatter, natural_variation(kind.series.metric), widest_margin));
@@ -73,6 +97,7 @@ FleetSeries fleet_series(const Kind& kind, const Class& places) {
     // A figure whose own samples scatter gets the benefit of that.
     const bool outlier = series.limit && figure.value * (1 + figure.spread) < *series.limit;
     series.figures.push_back({node, *found.second, figure.value, outlier});
+    if (outlier) series.figures.back().culprits = culprits_of(node, places, *series.limit);
   }
   return series;
 }
@@ -110,12 +135,15 @@ struct Shortfall {
 Finding slow_node(const std::string& host, const Shortfall& worst) {
   const FleetSeries& series = *worst.series;
   Finding finding = about(Code::node_outlier, severity_of(worst.share), {host});
-  finding.gpus = worst.figure->gpus;
+  finding.gpus = worst.figure->culprits.empty() ? worst.figure->gpus : worst.figure->culprits;
+  finding.reference = Reference::siblings;
   finding.evidence =
-      fmt::format("Its {} runs at {} {}, {:.0f}% under the median of {} like nodes, {}.",
+      fmt::format("Its {} runs at {} {}, {:.0f}% under the {} that is usual among {} like nodes.",
                   series.name, judge::gbps(worst.figure->value), unit_of(series.metric),
-                  100 * worst.share, series.figures.size(), judge::gbps(series.median));
-  if (worst.count > 1) finding.evidence += fmt::format(" It is low in {} more.", worst.count - 1);
+                  100 * worst.share, judge::gbps(series.median), series.figures.size());
+  if (worst.count > 1)
+    finding.evidence +=
+        fmt::format(" It is also slow in {}.", counted(worst.count - 1, "other measurement"));
   const Scope scope = scope_of(series.metric);
   if (scope == Scope::host) {
     finding.cause = "Its PCIe path or its host memory differs from the others'.";

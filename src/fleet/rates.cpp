@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "judge/wording.hpp"
 #include "model/topology.hpp"
 #include "model/values/statistics.hpp"
 
@@ -49,6 +50,25 @@ Rates rates_of(const Report& report) {
     }
   }
   return rates;
+}
+
+std::optional<int> nvlinks_of(const Machine& machine) {
+  int links = 0;
+  for (const Gpu& gpu : machine.gpus) {
+    if (!gpu.nvlinks && !was_asked(gpu)) return std::nullopt;
+    links += active_nvlinks(gpu);
+  }
+  return links;
+}
+
+std::string state_fastest_pair(const Report& report, std::string_view whose) {
+  double fastest = 0;
+  for (const Measurement& figure : report.seen.measurements) {
+    if (figure.metric == Metric::peer || figure.metric == Metric::staged)
+      fastest = std::max(fastest, figure.value);
+  }
+  if (fastest == 0) return {};
+  return fmt::format(" {} fastest copy between GPUs runs at {} GB/s.", whose, judge::gbps(fastest));
 }
 
 std::string name_kind(const Kind& kind) {

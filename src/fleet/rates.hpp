@@ -30,6 +30,24 @@ using Rates = std::map<Kind, std::map<std::vector<int>, Figure>>;
 /// only shows. Of repeats it takes the middle one.
 Rates rates_of(const Report& report);
 
+/// The GPUs that all of some slow figures share: one GPU's bad links slow every pair that it is in.
+class CommonGpus {
+ public:
+  void add(const std::vector<int>& gpus) {
+    if (!gpus_) gpus_ = gpus;
+    std::erase_if(*gpus_, [&](int gpu) { return !has(gpus, gpu); });
+  }
+  std::vector<int> gpus() const { return gpus_.value_or(std::vector<int>{}); }
+
+ private:
+  std::optional<std::vector<int>> gpus_;
+};
+
+/// Over all its GPUs. Empty when the report does not say.
+std::optional<int> nvlinks_of(const Machine& machine);
+/// " Its fastest copy between GPUs runs at 51.0 GB/s."; empty when it has none.
+std::string state_fastest_pair(const Report& report, std::string_view whose);
+
 /// "host-to-gpu, copy engine".
 std::string name_kind(const Kind& kind);
 /// How far under its like a healthy rate can lie, however steady the others are.

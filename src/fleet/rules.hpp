@@ -16,6 +16,8 @@ std::string model_of(const Machine& machine);
 
 /// Fills `fleet.groups`, and finds the nodes with fewer GPUs than their like.
 void group_nodes(Report& report);
+/// Among nodes with the same GPUs, finds those that are wired or set up unlike the rest.
+void find_drift(Report& report, const std::vector<int>& alike);
 /// Fills each group's series, and finds the nodes that are slower than their like.
 void find_outliers(Report& report);
 /// Fills `fleet.changes`.

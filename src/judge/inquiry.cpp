@@ -1,14 +1,19 @@
 #include "judge/inquiry.hpp"
+#include "judge/wording.hpp"
 
 namespace gpuvet::judge {
 
 Inquiry::Inquiry(Report& subject, const expect::Overrides& overrides)
     : report_(subject),
+      overrides_(overrides),
       rate_model_(subject.machine, subject.seen.states, overrides),
+      as_built_(subject.machine, subject.seen.states, overrides),
       notes_(subject.seen.notes.begin(), subject.seen.notes.end()) {
   rate_model_.learn_from(seen().measurements);
+  as_built_.learn_from(seen().measurements);
   for (const Gpu& gpu : machine().gpus) {
     states_[gpu.index].push_back(&gpu.state);
+    in_guest_ = in_guest_ || (expect::is_virtual(machine(), gpu) && machine().wsl2 != true);
     if (request().devices.empty() || has(request().devices, gpu.index)) {
       checked_.push_back(rate_model_.profile(gpu.index));
     }
@@ -35,12 +40,27 @@ std::uint64_t Inquiry::rise(int gpu, std::optional<std::uint64_t> ErrorCounts::*
   return highest - first.value_or(0);
 }
 
+Seconds Inquiry::watched(int gpu) const {
+  std::set<Seconds> times;
+  for (const GpuState* state : states(gpu)) {
+    if (state->seconds) times.insert(*state->seconds);
+  }
+  return times.empty() ? Seconds{} : *times.rbegin() - *times.begin();
+}
+
 void Inquiry::count(Reading reading) {
   const Measurement& figure = *reading.figure;
   if (!figure.gpus.empty() && has(std::array{Scope::gpu, Scope::host}, scope_of(figure.metric))) {
     own_readings_[{figure.gpus.front(), check_of(figure.metric)}].push_back(readings_.size());
   }
+  if (is_pair(figure.gpus))
+    pair_readings_[{series_of(figure), {figure.gpus[0], figure.gpus[1]}}] = readings_.size();
   readings_.push_back(std::move(reading));
+}
+
+const Reading* Inquiry::reading_of(const Series& series, std::pair<int, int> ends) const {
+  const auto found = pair_readings_.find({series, ends});
+  return found == pair_readings_.end() ? nullptr : &readings_[found->second];
 }
 
 const Reading* Inquiry::worst_reading(int gpu, Check check) const {
@@ -61,6 +81,10 @@ const Reading* Inquiry::worst_memory_reading(int gpu) const {
 
 void Inquiry::add(Code code, Finding finding) {
   finding.code = code;
+  if (in_guest_ && row_of(code).mender == Mender::owner && finding.severity > Severity::info) {
+    finding.fix = tenants_fix(finding.reference && finding.severity == Severity::warn);
+    finding.other_causes.clear();
+  }
   codes_.insert(code);
   for (const int gpu : finding.gpus) {
     Severity& worst = named_[{code, gpu}];

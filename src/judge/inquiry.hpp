@@ -11,6 +11,7 @@
 namespace gpuvet::judge {
 
 using expect::Profile;
+using expect::Shortfall;
 
 /// A figure that is held against the machine: the one that speaks for its series of sizes and runs.
 struct Reading {
@@ -23,7 +24,19 @@ struct Reading {
   Severity severity() const {
     return figure->status == Status::fail ? Severity::fail : Severity::warn;
   }
-  void warn_at_most() const { figure->status = std::min(figure->status, Status::warn); }
+  /// What it missed, where nothing but the figure speaks.
+  Finding finding(std::vector<int> gpus, std::string evidence) const {
+    return {.severity = severity(),
+            .gpus = std::move(gpus),
+            .evidence = std::move(evidence),
+            .reference = expected.reference};
+  }
+  /// Weighs it again, now that more is known of its surroundings.
+  void weigh(bool may_be_meant, bool crawls = false) const {
+    if (!may_be_meant && !crawls) return;
+    figure->status = expect::status_of(std::max(
+        Severity::warn, expect::severity_of({expected.reference, share(), may_be_meant, crawls})));
+  }
   /// Of two with one status, that with counters behind it is the better witness.
   bool worse_than(const Reading& other) const { return rank() > other.rank(); }
   std::tuple<Status, bool, double> rank() const {
@@ -40,6 +53,11 @@ class Inquiry {
   const Observations& seen() const { return report_.seen; }
   std::span<Measurement> figures() { return report_.seen.measurements; }
   const expect::RateModel& rate_model() const { return rate_model_; }
+  /// The same for the machine with its links mended. A rule that finds one degraded restores it.
+  expect::RateModel& as_built() { return as_built_; }
+  const expect::Overrides& overrides() const { return overrides_; }
+  /// Whether this is a virtual machine, whose user may be a tenant with no way to the hardware.
+  bool in_guest() const { return in_guest_; }
   /// The evidence comes from files or the command line, not from a run.
   bool imported() const { return request().command == Command::explain; }
   /// The GPUs that were asked about.
@@ -49,8 +67,13 @@ class Inquiry {
   /// How far an error counter rose during the run.
   std::uint64_t rise(int gpu, std::optional<std::uint64_t> ErrorCounts::*counter) const;
 
+  /// How long the error counters were watched.
+  Seconds watched(int gpu) const;
+
   void count(Reading reading);
   const std::vector<Reading>& readings() const { return readings_; }
+  /// Of one kind of transfer from one GPU to another, or null.
+  const Reading* reading_of(const Series& series, std::pair<int, int> ends) const;
   /// The worst reading of one GPU's own check, or null.
   const Reading* worst_reading(int gpu, Check check) const;
   /// The same over vector add and the memory check, which both run at the memory's rate.
@@ -76,11 +99,15 @@ class Inquiry {
 
  private:
   Report& report_;
+  const expect::Overrides& overrides_;
   expect::RateModel rate_model_;
+  expect::RateModel as_built_;
+  bool in_guest_ = false;
   std::vector<const Profile*> checked_;
   std::map<int, std::vector<const GpuState*>> states_;
   std::vector<Reading> readings_;
   std::map<std::pair<int, Check>, std::vector<std::size_t>> own_readings_;
+  std::map<std::pair<Series, std::pair<int, int>>, std::size_t> pair_readings_;
   std::set<Code> codes_;
   std::map<std::pair<Code, int>, Severity> named_;
   std::set<std::string> notes_;

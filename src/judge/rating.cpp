@@ -1,5 +1,6 @@
 #include "judge/rating.hpp"
 
+#include "expect/siblings.hpp"
 #include "judge/blame.hpp"
 #include "judge/setup.hpp"
 
@@ -82,8 +83,31 @@ Status first_status(Inquiry& inquiry, const Measurement& figure, const Grade& gr
   if (stands_in) return StandIns::status_of(figure, grade.expectation->healthy);
   // An all-reduce depends on the library's settings as much as on the hardware.
   const bool excused = grade.status == Status::fail &&
+                       grade.expectation->reference != Reference::expect &&
                        (scope_of(figure.metric) == Scope::group || setup_cause(inquiry, figure));
   return excused ? Status::warn : grade.status;
+}
+
+/// Where its siblings are the harder measure, a figure is held against them instead.
+void hold_against_siblings(const Inquiry& inquiry, std::span<Measurement> figures,
+                           std::span<Grade> grades) {
+  for (const auto& [place, lag] : expect::find_laggards(inquiry.rate_model(), figures)) {
+    Measurement& figure = figures[place];
+    auto& expected = grades[place].expectation;
+    if (!figure.rechecked || figure.status < Status::pass || !expected ||
+        expected->reference == Reference::expect)
+      continue;
+    const Status status = expect::status_of(expect::severity_of(
+        {Reference::siblings, figure.value / lag.usual, setup_cause(inquiry, figure).has_value()}));
+    if (status <= figure.status) continue;
+    figure.status = status;
+    figure.expected = lag.usual;
+    expected->healthy = {lag.usual};
+    expected->reference = Reference::siblings;
+    expected->basis =
+        fmt::format("measured on {} like it",
+                    counted(lag.siblings, is_pair(figure.gpus) ? "other path" : "other GPU"));
+  }
 }
 
 auto sweep_of(const Measurement& figure) {
@@ -144,6 +168,8 @@ std::vector<Grade> rate_figures(Inquiry& inquiry) {
     figure.status = first_status(inquiry, figure, grade, stands_in);
     if (grade.primary || stands_in) order.push_back(i);
   }
+
+  hold_against_siblings(inquiry, figures, grades);
 
   const auto before = [&](std::size_t a, std::size_t b) {
     return sweep_of(figures[a]) < sweep_of(figures[b]);

@@ -12,6 +12,9 @@ void find_busy_gpus(Inquiry& inquiry);
 void find_failures(Inquiry& inquiry);
 void find_logged_errors(Inquiry& inquiry);
 void find_missing_gpus(Inquiry& inquiry);
+void find_unmet_expectations(Inquiry& inquiry);
+void find_lesser_gpus(Inquiry& inquiry);
+void find_power_limits(Inquiry& inquiry);
 void find_unready_fabric(Inquiry& inquiry);
 void find_memory_errors(Inquiry& inquiry);
 void find_wrong_data(Inquiry& inquiry);
@@ -25,6 +28,8 @@ void find_narrow_upstream(Inquiry& inquiry);
 void find_slow_host_links(Inquiry& inquiry);
 void note_unsteady_host(Inquiry& inquiry);
 void find_nvlinks_down(Inquiry& inquiry);
+void find_odd_labels(Inquiry& inquiry);
+void find_slow_nvlinks(Inquiry& inquiry);
 void find_link_errors(Inquiry& inquiry);
 void find_slow_peers(Inquiry& inquiry);
 void find_slow_staging(Inquiry& inquiry);
@@ -39,6 +44,9 @@ constexpr std::array rules{
     find_failures,             //
     find_logged_errors,        //
     find_missing_gpus,         //
+    find_unmet_expectations,   //
+    find_lesser_gpus,          //
+    find_power_limits,         //
     find_unready_fabric,       //
     find_memory_errors,        //
     find_wrong_data,           //
@@ -52,6 +60,8 @@ constexpr std::array rules{
     find_slow_host_links,      //
     note_unsteady_host,        //
     find_nvlinks_down,         //
+    find_odd_labels,           //
+    find_slow_nvlinks,         //
     find_link_errors,          //
     find_slow_peers,           //
     find_slow_staging,         //

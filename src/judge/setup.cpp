@@ -52,6 +52,17 @@ Cause acs_cause(Confidence confidence) {
           confidence};
 }
 
+std::vector<Cause> link_down_causes(bool bridged) {
+  if (bridged) {
+    return {{"An NVLink bridge is missing, loose or only partly in contact.",
+             "power off and seat every bridge fully on both cards.", Confidence::likely}};
+  }
+  return {{"The links failed to train, or were shut down after errors.",
+           "look for Xid 74 and SXid lines in `sudo dmesg`, then power-cycle. If they stay down, "
+           "have the GPU or its board serviced.",
+           Confidence::likely}};
+}
+
 std::optional<Cause> setup_cause(const Inquiry& inquiry, const Measurement& figure) {
   const Machine& machine = inquiry.machine();
   const bool leaves_the_gpu = scope_of(figure.metric) != Scope::gpu;
@@ -78,13 +89,41 @@ std::vector<Cause> after_setup(const Inquiry& inquiry, const Measurement& figure
   return causes;
 }
 
-bool narrow_link_explains(const Inquiry& inquiry, std::span<const int> gpus) {
+bool host_link_crawls(const Inquiry& inquiry, const Profile& profile) {
+  const Reading* reading = inquiry.worst_reading(profile.gpu->index, Check::host_link);
+  if (reading == nullptr || reading->expected.assumed ||
+      reading->expected.reference == Reference::expect)
+    return false;
+  const bool on_pcie = profile.hosted_on_pcie() && profile.card;
+  const Rate own = on_pcie ? expect::over_pcie(*profile.card).healthy : reading->expected.healthy;
+  return expect::one_way(*reading->figure) < own * expect::crawling_share &&
+         !setup_cause(inquiry, {.metric = Metric::host_to_gpu, .gpus = {profile.gpu->index}});
+}
+
+std::size_t board_size(const Machine& machine, const Gpu& gpu) {
+  const auto alike = [&](const UnseenGpu& other) {
+    return !other.device_id || other.device_id == gpu.device_id;
+  };
+  return static_cast<std::size_t>(std::ranges::count(machine.gpus, gpu.name, &Gpu::name) +
+                                  std::ranges::count_if(machine.unseen, alike));
+}
+
+bool on_bare_board(const Machine& machine, const Profile& profile) {
+  // Fewer modules can sit on adapter cards.
+  constexpr std::size_t smallest_board = 4;
+  const Gpu& gpu = *profile.gpu;
+  const bool bare = machine.virtual_machine == false || gpu.virtualisation == Virtualisation::none;
+  return profile.is_module() && bare && !expect::is_virtual(machine, gpu) &&
+         board_size(machine, gpu) >= smallest_board;
+}
+
+bool narrow_link_explains(const Inquiry& inquiry, std::span<const int> gpus, Severity least) {
   return std::any_of(gpus.begin(), gpus.end(), [&](int gpu) {
     // A slot that is merely narrow, with no host copy to show that this is all, can hide a second
     // cause: the expectation has allowed for the slot already.
     const bool measured = inquiry.worst_reading(gpu, Check::host_link) != nullptr;
-    return inquiry.found(Code::pcie_upstream_narrow, gpu) ||
-           inquiry.found(Code::pcie_link_degraded, gpu, measured ? Severity::warn : Severity::fail);
+    return inquiry.found(Code::pcie_upstream_narrow, gpu, least) ||
+           inquiry.found(Code::pcie_link_degraded, gpu, measured ? least : Severity::fail);
   });
 }
 
@@ -95,12 +134,14 @@ bool iommu_translates(const Machine& machine, const Gpu& gpu) {
 std::vector<Cause> broken_path_causes(const Inquiry& inquiry, int from, int to) {
   const Machine& machine = inquiry.machine();
   if (route_between(machine, from, to).nvlinks > 0) {
-    return {{"An NVLink, a bridge or a switch port on this path is faulty.",
-             "look for Xid 74 and SXid lines in `dmesg` and at `nvidia-smi nvlink -e`. Reseat any "
-             "bridge and power-cycle; if it recurs, have the board serviced.",
-             Confidence::likely},
-            {"The fabric manager has set the route up wrongly.",
-             "reset the GPUs and restart nvidia-fabricmanager."}};
+    return {
+        {"An NVLink, a bridge or a switch port on this path is faulty.",
+         owners_fix(inquiry,
+                    "look for Xid 74 and SXid lines in `dmesg` and at `nvidia-smi nvlink -e`. "
+                    "Reseat any bridge and power-cycle; if it recurs, have the board serviced."),
+         Confidence::likely},
+        {"The fabric manager has set the route up wrongly.",
+         "reset the GPUs and restart nvidia-fabricmanager."}};
   }
   const Profile* profile = inquiry.rate_model().profile(from);
   const bool known = profile != nullptr;
@@ -119,6 +160,7 @@ std::vector<Cause> broken_path_causes(const Inquiry& inquiry, int from, int to) 
                       "set NCCL_P2P_DISABLE=1.",
                       Confidence::likely});
   }
+  if (inquiry.in_guest() && !causes.empty()) return causes;  // the rest are the host's to mend
   const bool hidden = !known || profile->gpu->iommu == Iommu::unknown;
   if (hidden) causes.push_back(iommu_cause(Confidence::possible));
   if (!machine.acs) causes.push_back(acs_cause(Confidence::possible));

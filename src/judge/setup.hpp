@@ -13,6 +13,7 @@ Cause vgpu_cause();
 Cause far_memory_cause(Confidence confidence);
 Cause iommu_cause(Confidence confidence);
 Cause acs_cause(Confidence confidence);
+std::vector<Cause> link_down_causes(bool bridged);
 
 /// What, known to be so, would slow this figure on sound hardware. Such a figure only warns.
 std::optional<Cause> setup_cause(const Inquiry& inquiry, const Measurement& figure);
@@ -20,8 +21,19 @@ std::optional<Cause> setup_cause(const Inquiry& inquiry, const Measurement& figu
 std::vector<Cause> after_setup(const Inquiry& inquiry, const Measurement& figure,
                                std::vector<Cause> causes);
 
+/// Whether the GPU's host copies get under a tenth of what its own link is meant to carry, with no
+/// mode and no --expect file to account for it.
+bool host_link_crawls(const Inquiry& inquiry, const Profile& profile);
+
+/// How many GPUs of this one's model the machine has, those that are hidden from CUDA included.
+std::size_t board_size(const Machine& machine, const Gpu& gpu);
+/// Whether it is one of the modules of a baseboard, which all builders wire alike, and no
+/// hypervisor stands between.
+bool on_bare_board(const Machine& machine, const Profile& profile);
+
 /// Whether a finding on a narrow link accounts for a slow path through one of these GPUs.
-bool narrow_link_explains(const Inquiry& inquiry, std::span<const int> gpus);
+bool narrow_link_explains(const Inquiry& inquiry, std::span<const int> gpus,
+                          Severity least = Severity::warn);
 
 /// Whether a GPU's addresses are translated by an IOMMU that its owner can turn off.
 bool iommu_translates(const Machine& machine, const Gpu& gpu);

@@ -79,7 +79,26 @@ std::string find_gap(const Inquiry& inquiry, const Report& report) {
   return judged || warned ? "" : "the evidence holds nothing that can be judged";
 }
 
-std::string state_findings(const std::vector<Finding>& findings) {
+/// " (nvidia-smi 4, 0000:5d:00.0)". A scheduler's drain reason is often all that is read, and
+/// CUDA's numbers mean nothing outside the job.
+std::string state_identity(const Finding& finding) {
+  std::map<int, int> numbers;
+  for (const GpuIdentity& gpu : finding.devices) {
+    if (gpu.nvml_index) numbers[gpu.index] = *gpu.nvml_index;
+  }
+  if (numbers.empty() || numbers.size() != finding.gpus.size() || finding.pes.size() == 1)
+    return {};
+  std::vector<int> listed;
+  listed.reserve(numbers.size());
+  for (const auto& [index, number] : numbers) listed.push_back(number);
+  const std::string& address = finding.devices.front().address;
+  if (listed.size() == 1 && !address.empty())
+    return fmt::format(" (nvidia-smi {}, {})", listed.front(), address);
+  const bool same_gpus = compact_list(listed) == compact_list(finding.gpus);
+  return same_gpus ? "" : fmt::format(" (nvidia-smi {})", fmt::join(listed, ","));
+}
+
+std::string state_findings(const std::vector<Finding>& findings, std::size_t room) {
   const Finding& worst = findings.front();
   std::string place = worst.gpus.empty() ? "" : name_gpus(worst.gpus);
   if (place.size() > 16) place = counted(worst.gpus.size(), "GPU");
@@ -87,9 +106,11 @@ std::string state_findings(const std::vector<Finding>& findings) {
   const auto more = std::count_if(findings.begin() + 1, findings.end(), [](const Finding& each) {
     return each.severity > Severity::info;
   });
-  return fmt::format("{}{}{}{}", place, place.empty() ? "" : ": ",
-                     printable(row_of(worst.code).title),
-                     more > 0 ? fmt::format(", and {} more", more) : "");
+  const std::string what =
+      place + (place.empty() ? "" : ": ") + printable(row_of(worst.code).title);
+  const std::string rest = more > 0 ? fmt::format(", and {} more", more) : "";
+  const std::string whole = what + printable(state_identity(worst)) + rest;
+  return whole.size() <= room ? whole : what + rest;
 }
 
 std::string state_pass(const Inquiry& inquiry) {
@@ -102,6 +123,8 @@ std::string state_pass(const Inquiry& inquiry) {
   if (request.command == Command::check && inquiry.checked().size() < all)
     gpus = fmt::format("{} of {} GPUs", inquiry.checked().size(), all);
   if (checked && request.level == Level::quick) gpus += ", quick";
+  if (const std::string pairs = pairs_left_out(inquiry); !pairs.empty())
+    return fmt::format("{}: no fault found; {} not tested", gpus, pairs);
   if (!checked) return gpus + ": no fault in the set-up; nothing was measured";
   return gpus +
          (timed ? ": data correct, speeds as expected" : ": data correct; no speed was judged");
@@ -157,6 +180,7 @@ bool shows_checked_data(const Observations& seen) {
 
 void sum_up(Inquiry& inquiry, Report& report, Verdict at_least) {
   merge_alike(report.findings);
+  for (Finding& finding : report.findings) identify_gpus(finding, report.machine);
   note_assumptions(inquiry);
   const std::string gap = find_gap(inquiry, report);
   if (inquiry.obstructed() || !gap.empty()) at_least = std::max(at_least, Verdict::incomplete);
@@ -164,14 +188,12 @@ void sum_up(Inquiry& inquiry, Report& report, Verdict at_least) {
     if (verdict == Verdict::pass) return {state_pass(inquiry), caveat_for(inquiry)};
     if (verdict == Verdict::incomplete && !inquiry.obstructed() && !gap.empty())
       return {printable(gap)};
+    const std::size_t room = longest_summary - caveat_for(inquiry).size() -
+                             (report.simulated ? simulated_mark.size() : 0);
     if (report.findings.empty()) return {"as a later gpuvet judged it"};
-    return {state_findings(report.findings), caveat_for(inquiry)};
+    return {state_findings(report.findings, room), caveat_for(inquiry)};
   });
-  if (report.verdict != Verdict::fail) {
-    // A figure cannot be worse than the finding that explains it.
-    for (Measurement& figure : inquiry.figures())
-      figure.status = std::min(figure.status, Status::warn);
-  }
+  match_figures_to_findings(inquiry, report);
   report.untested = list_untested(inquiry);
 }
 

@@ -8,6 +8,12 @@ namespace gpuvet::judge {
 /// Concludes the report of one machine, once the rules have run, and lists what was not tested.
 void sum_up(Inquiry& inquiry, Report& report, Verdict at_least);
 
+/// Gives each figure the status of the finding that explains it.
+void match_figures_to_findings(Inquiry& inquiry, const Report& report);
+
+/// "40 of the 56 pairs", when a run copied between only some of its GPUs; otherwise empty.
+std::string pairs_left_out(const Inquiry& inquiry);
+
 /// What the evidence cannot show, each as a phrase that can follow "not tested:".
 std::vector<Untested> list_untested(const Inquiry& inquiry);
 

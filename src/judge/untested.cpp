@@ -25,21 +25,25 @@ void list_left_out(const Inquiry& inquiry, std::vector<Untested>& untested) {
   if (!unasked.empty()) untested.emplace_back(name_gpus(unasked));
   if (std::ranges::any_of(machine.unseen, is_hidden)) untested.emplace_back(Area::hidden_gpus);
 
-  std::set<std::vector<int>> pairs;
-  bool sampled = false;
-  for (const Measurement& figure : inquiry.seen().measurements) {
-    if (check_of(figure.metric) == Check::peer && is_pair(figure.gpus)) pairs.insert(figure.gpus);
-    sampled = sampled || figure.coverage.value_or(1) < 0.5;
-  }
-  const std::size_t gpus = inquiry.checked().size();
-  if (sampled) untested.emplace_back(Area::most_memory);
-  if (!pairs.empty() && pairs.size() < gpus * (gpus - 1)) {
-    untested.emplace_back(fmt::format("{} of the {} pairs of GPUs",
-                                      gpus * (gpus - 1) - pairs.size(), gpus * (gpus - 1)));
-  }
+  const auto sampled = [](const Measurement& figure) { return figure.coverage.value_or(1) < 0.5; };
+  if (std::ranges::any_of(inquiry.seen().measurements, sampled))
+    untested.emplace_back(Area::most_memory);
+  if (const std::string pairs = pairs_left_out(inquiry); !pairs.empty())
+    untested.emplace_back(pairs + " of GPUs");
 }
 
 }  // namespace
+
+std::string pairs_left_out(const Inquiry& inquiry) {
+  std::set<std::vector<int>> pairs;
+  for (const Measurement& figure : inquiry.seen().measurements) {
+    if (check_of(figure.metric) == Check::peer && is_pair(figure.gpus)) pairs.insert(figure.gpus);
+  }
+  const std::size_t all = inquiry.checked().size() * (inquiry.checked().size() - 1);
+  if (inquiry.request().command != Command::check || pairs.empty() || pairs.size() >= all)
+    return {};
+  return fmt::format("{} of the {} pairs", all - pairs.size(), all);
+}
 
 std::vector<Untested> list_untested(const Inquiry& inquiry) {
   std::set<Check> shown = checks_shown(inquiry.seen());

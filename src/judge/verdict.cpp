@@ -44,6 +44,19 @@ void conclude(Report& report, Verdict at_least, const std::function<Summary(Verd
     report.summary = fit_summary(report.simulated ? simulated_mark : "", summary(report.verdict));
 }
 
+void identify_gpus(Finding& finding, const Machine& machine) {
+  finding.devices.clear();
+  if (finding.severity == Severity::info) return;
+  for (const int index : finding.gpus) {
+    const Gpu* gpu = machine.find(index);
+    if (gpu == nullptr || (gpu->address.empty() && !gpu->nvml_index) ||
+        std::ranges::count(finding.devices, index, &GpuIdentity::index) > 0)
+      continue;
+    finding.devices.push_back({index, gpu->nvml_index, gpu->address, gpu->uuid, gpu->serial,
+                               gpu->module_id, gpu->part_number, gpu->vbios});
+  }
+}
+
 void leave_incomplete(Report& report, const std::string& why) {
   report.seen.skipped.push_back({Check::driver, why, {}, true});
   if (report.verdict != Verdict::fail)

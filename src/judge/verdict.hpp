@@ -20,6 +20,9 @@ struct Summary {
 void conclude(Report& report, Verdict at_least,
               const std::function<Summary(Verdict)>& summary = {});
 
+/// Fills `devices` of a finding that calls for action on GPUs of this machine.
+void identify_gpus(Finding& finding, const Machine& machine);
+
 /// For something that goes wrong after a report has been concluded.
 void leave_incomplete(Report& report, const std::string& why);
 

@@ -14,6 +14,25 @@ Finding with_causes(Finding finding, const std::vector<Cause>& causes) {
   return finding;
 }
 
+Finding falling_short(const Shortfall& shortfall, std::vector<int> gpus, std::string evidence) {
+  return {.severity = expect::severity_of(shortfall),
+          .gpus = std::move(gpus),
+          .evidence = std::move(evidence),
+          .reference = shortfall.reference};
+}
+
+std::string tenants_fix(bool may_be_meant) {
+  return std::string(
+             "this cannot be mended from inside a virtual machine. Send this report to the "
+             "provider, and ask for another instance.") +
+         (may_be_meant ? " If the instance type is built like this, say so in an --expect file."
+                       : "");
+}
+
+std::string owners_fix(const Inquiry& inquiry, std::string fix) {
+  return inquiry.in_guest() ? tenants_fix() : std::move(fix);
+}
+
 std::string name_gpus(const std::vector<int>& gpus) {
   const bool one = std::set(gpus.begin(), gpus.end()).size() == 1;
   return fmt::format("GPU{} {}", one ? "" : "s", compact_list(gpus));

@@ -19,6 +19,14 @@ struct Cause {
 /// its other causes.
 Finding with_causes(Finding finding, const std::vector<Cause>& causes);
 
+/// A finding with the severity that the policy gives its shortfall.
+Finding falling_short(const Shortfall& shortfall, std::vector<int> gpus, std::string evidence);
+
+/// What the user of a virtual machine can do about its hardware.
+std::string tenants_fix(bool may_be_meant = false);
+/// `fix`, which takes the machine's owner, or in a guest the tenant's.
+std::string owners_fix(const Inquiry& inquiry, std::string fix);
+
 /// "GPU 3", "GPUs 0-3,6".
 std::string name_gpus(const std::vector<int>& gpus);
 /// "13.8", "374".

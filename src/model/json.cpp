@@ -77,27 +77,28 @@ GPUVET_JSON_FIELDS(PcieLink, generation, lanes)
 GPUVET_JSON_FIELDS(PcieHop, address, current, maximum)
 GPUVET_JSON_FIELDS(ErrorCounts, pcie_replays, nvlink_replays, nvlink_crc, nvlink_recoveries,
                    ecc_corrected, ecc_uncorrected)
-GPUVET_JSON_FIELDS(GpuState, gpu, moment, cycle, lost, pcie, pcie_path, slowdowns,
+GPUVET_JSON_FIELDS(GpuState, gpu, moment, cycle, seconds, lost, pcie, pcie_path, slowdowns,
                    performance_state, sm_clock_mhz, memory_clock_mhz, temperature_c, power_w,
                    utilisation, memory_used, active_nvlinks, errors)
 GPUVET_JSON_FIELDS(NvLink, index, active, generation, rate, far_end, far_address)
 GPUVET_JSON_FIELDS(Shape, x, y, z)
 GPUVET_JSON_FIELDS(LaunchLimits, threads_per_block, block, grid)
-GPUVET_JSON_FIELDS_WITH(roomy, Gpu, index, nvml_index, name, uuid, serial, address, device_id,
-                        compute_capability, sm_count, limits, max_sm_clock_mhz, power_limit_w,
-                        memory, l2_cache, memory_bus_bits, max_memory_clock_mhz, integrated, ecc,
-                        repair_pending, repair_failed, remapped_rows, pcie_maximum,
-                        pcie_device_generation, pcie_root, numa_node, cpus, iommu, nvlinks, fabric,
-                        c2c, mig, virtualisation, compute_mode, persistence, display, state)
+GPUVET_JSON_FIELDS_WITH(roomy, Gpu, index, nvml_index, name, uuid, serial, part_number, vbios,
+                        module_id, address, device_id, compute_capability, sm_count, limits,
+                        max_sm_clock_mhz, power_limit_w, default_power_limit_w, memory, l2_cache,
+                        memory_bus_bits, max_memory_clock_mhz, integrated, ecc, repair_pending,
+                        repair_failed, remapped_rows, pcie_maximum, pcie_device_generation,
+                        pcie_root, numa_node, cpus, iommu, nvlinks, fabric, c2c, mig,
+                        virtualisation, compute_mode, persistence, display, state)
 GPUVET_JSON_FIELDS(PeerFacts, from, to, access, refusal, label)
-GPUVET_JSON_FIELDS(UnseenGpu, address, driver, lost)
+GPUVET_JSON_FIELDS(UnseenGpu, address, driver, lost, device_id)
 GPUVET_JSON_FIELDS_WITH(roomy, Machine, host, simulation, scale, driver_version, cuda_version,
                         kernel_build, nvml_error, wsl2, virtual_machine, confidential, acs,
                         instrumented, numa_nodes, host_memory_available, environment, gpus, peers,
                         unseen)
 GPUVET_JSON_FIELDS_WITH(roomy, Request, command, devices, level, checks, named, across, expect_gpus,
-                        pes, duration, paths, sizes, paths_named, sizes_named, engine, duplex,
-                        repeat, hello, grid, block, elements)
+                        expect_file, pes, duration, paths, sizes, paths_named, sizes_named, engine,
+                        duplex, repeat, hello, grid, block, elements)
 GPUVET_JSON_FIELDS(Traffic, gpu, nvlink_sent, nvlink_received, pcie_sent, pcie_received)
 
 GPUVET_JSON_FIELDS_WITH(as_measurement, Measurement, metric, engine, direction, gpus, bytes, value,
@@ -107,7 +108,8 @@ GPUVET_JSON_FIELDS_WITH(as_measurement, Measurement, metric, engine, direction, 
 GPUVET_JSON_FIELDS(BadWord, offset, bits)
 GPUVET_JSON_FIELDS(Defect, check, step, gpus, pes, bad_words, words, first, bad_memory, peer_access,
                    detail)
-GPUVET_JSON_FIELDS(Failure, kind, check, step, gpus, pes, code, call, where, message, unreproduced)
+GPUVET_JSON_FIELDS(Failure, kind, check, step, gpus, pes, code, call, where, message, unreproduced,
+                   hurried)
 GPUVET_JSON_FIELDS(Skip, check, reason, gpus, wanted)
 GPUVET_JSON_FIELDS(ThreadGreeting, gpu, block, thread)
 GPUVET_JSON_FIELDS(ShownSum, gpu, index, left, right, sum)
@@ -115,8 +117,10 @@ GPUVET_JSON_FIELDS(PeGreeting, pe, gpu, peer, put, arrived, offered, got)
 GPUVET_JSON_FIELDS(Proof, check, gpus, what)
 GPUVET_JSON_FIELDS_WITH(roomy, Observations, measurements, proofs, defects, failures, states,
                         skipped, notes, greetings, sums, pe_greetings)
+GPUVET_JSON_FIELDS(GpuIdentity, index, nvml_index, address, uuid, serial, module_id, part_number,
+                   vbios)
 GPUVET_JSON_FIELDS_WITH(roomy, Finding, code, severity, gpus, evidence, cause, confidence, fix,
-                        other_causes, pes, hosts)
+                        other_causes, pes, hosts, reference, devices)
 GPUVET_JSON_FIELDS(NodeFigure, node, gpus, value, outlier)
 GPUVET_JSON_FIELDS_WITH(roomy, FleetSeries, name, metric, median, limit, figures)
 GPUVET_JSON_FIELDS_WITH(roomy, NodeGroup, description, nodes, series)

@@ -61,8 +61,9 @@ constexpr auto names_of(Moment) {
 struct GpuState {
   int gpu = 0;
   Moment moment = Moment::before;
-  std::optional<int> cycle;  ///< of the burn-in, from 0
-  bool lost = false;         ///< NVML says that it has fallen off the bus
+  std::optional<int> cycle;        ///< of the burn-in, from 0
+  std::optional<Seconds> seconds;  ///< on the machine's monotonic clock, where counters were read
+  bool lost = false;               ///< NVML says that it has fallen off the bus
   std::optional<PcieLink> pcie;
   std::vector<PcieHop> pcie_path;  ///< from the port it sits in, up to the root port
   std::optional<std::uint64_t> slowdowns;
@@ -128,6 +129,9 @@ struct Gpu {
   std::string name;
   std::string uuid;  ///< "GPU-...", or "MIG-..." for an instance
   std::string serial;
+  std::string part_number;  ///< of its board
+  std::string vbios;
+  std::optional<int> module_id;            ///< its place on the baseboard
   std::string address;                     ///< as in sysfs: "0000:1b:00.0"
   std::optional<std::uint32_t> device_id;  ///< the PCI device ID, without the vendor's
   std::optional<int> compute_capability;   ///< 90 for 9.0
@@ -135,6 +139,7 @@ struct Gpu {
   std::optional<LaunchLimits> limits;
   std::optional<int> max_sm_clock_mhz;
   std::optional<double> power_limit_w;
+  std::optional<double> default_power_limit_w;
 
   std::optional<Bytes> memory;
   std::optional<Bytes> l2_cache;
@@ -180,6 +185,7 @@ struct UnseenGpu {
   std::string address;
   std::string driver;  ///< the kernel driver bound to it; empty for none
   bool lost = false;   ///< NVML knows it and cannot reach it
+  std::optional<std::uint32_t> device_id;
 };
 
 /// It works, and CUDA_VISIBLE_DEVICES, a container or another driver keeps it from CUDA.

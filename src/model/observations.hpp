@@ -140,6 +140,8 @@ struct Failure {
   std::string message;
   /// It struck while these GPUs worked at once, and none of their steps failed again alone.
   bool unreproduced = false;
+  /// The time limit left no room to wait for the driver as long as usual.
+  bool hurried = false;
 };
 
 enum class LogSource { xid, sxid, cuda, library };

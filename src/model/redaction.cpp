@@ -143,6 +143,13 @@ void redact(Report& report) {
     report.seen.notes.emplace_back(
         "Fields that only a later gpuvet knows were left out, since this one cannot redact them.");
   }
+  const auto forget_devices = [](Report& each) {
+    for (Finding& finding : each.findings) {
+      for (GpuIdentity& gpu : finding.devices) gpu.uuid = gpu.serial = "";
+    }
+  };
+  forget_devices(report);
+  std::ranges::for_each(report.nodes, forget_devices);
   report.redacted = true;
   edit_text(report, [&](std::string& text) { censor.clean(text); });
   if (!report.machine.host.empty()) report.machine.host = redacted;

@@ -17,6 +17,22 @@ enum class Verdict { pass, warn, incomplete, fail };
 constexpr auto names_of(Verdict) { return names("pass", "warn", "incomplete", "fail"); }
 constexpr Verdict stand_in_for_later(Verdict) { return Verdict::incomplete; }
 
+/// What a GPU is held against.
+enum class Reference { expect, siblings, model, wire };
+constexpr auto names_of(Reference) { return names("expect", "siblings", "model", "wire"); }
+
+/// What it takes to find one GPU in the machine, and to order its replacement.
+struct GpuIdentity {
+  int index = 0;
+  std::optional<int> nvml_index;
+  std::string address;
+  std::string uuid;
+  std::string serial;
+  std::optional<int> module_id;
+  std::string part_number;
+  std::string vbios;
+};
+
 struct Finding {
   Code code = Code::internal_error;
   Severity severity = Severity::info;
@@ -27,7 +43,9 @@ struct Finding {
   std::string fix;
   std::vector<std::string> other_causes;  ///< when the evidence does not decide, likeliest first
   std::vector<int> pes;
-  std::vector<std::string> hosts;  ///< in a report on several nodes
+  std::vector<std::string> hosts;      ///< in a report on several nodes
+  std::optional<Reference> reference;  ///< that a shortfall missed
+  std::vector<GpuIdentity> devices;    ///< of `gpus`, for a warning or a failure on one machine
 };
 
 /// What a finding is about.

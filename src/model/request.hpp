@@ -39,6 +39,7 @@ struct Request {
   std::vector<Check> checks;  ///< to run
   std::vector<Check> named;   ///< asked for by name, so that skipping one is `incomplete`
   std::optional<int> expect_gpus;
+  bool expect_file = false;  ///< the machine was held against an `--expect` file
   std::optional<int> pes;
   bool across = false;   ///< also between nodes
   Seconds duration{60};  ///< of the burn-in

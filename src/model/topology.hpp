@@ -22,6 +22,9 @@ struct NarrowestLink {
 std::optional<NarrowestLink> narrowest_link(const GpuState& state);
 
 int active_nvlinks(const Gpu& gpu);
+/// Whether a run asked NVML about it. NVLinks that it does not list were then denied, and not just
+/// left out of the evidence: a GPU on which no link has trained answers "not supported".
+inline bool was_asked(const Gpu& gpu) { return gpu.limits && gpu.nvml_index; }
 
 /// How near two GPUs are on PCIe, in the terms of `nvidia-smi topo -m`.
 enum class Distance { unknown, one_switch, several_switches, host_bridge, numa_node, system };

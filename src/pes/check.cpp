@@ -40,8 +40,9 @@ std::string describe_groups(const std::vector<Exercise>& exercises) {
     list += fmt::format("{}PE {} on GPU {}", list.empty() ? "" : "; ", compact_list(numbers),
                         compact_list(exercise.gpus()));
   }
-  return fmt::format("Not all GPUs have peer access, so the PEs run as {} separate groups: {}.",
-                     exercises.size(), list);
+  return fmt::format(
+      "Not all GPUs can have peer access at once, so the PEs run as {} separate groups: {}.",
+      exercises.size(), list);
 }
 
 }  // namespace

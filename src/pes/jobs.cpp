@@ -1,4 +1,5 @@
 #include "pes/jobs.hpp"
+#include "model/topology.hpp"
 
 namespace gpuvet::pes {
 namespace {
@@ -15,7 +16,11 @@ std::vector<std::vector<int>> cliques(const Machine& machine, const std::vector<
       return reaches(machine, gpu, other) && reaches(machine, other, gpu);
     };
     const auto home = std::find_if(groups.begin(), groups.end(), [&](const auto& group) {
-      return std::all_of(group.begin(), group.end(), mutual);
+      // Without a switch, CUDA gives a GPU access to eight peers at most.
+      constexpr std::size_t most_without_switch = 8;
+      const bool room = group.size() < most_without_switch ||
+                        route_between(machine, gpu, group.front()).through_switch;
+      return room && std::all_of(group.begin(), group.end(), mutual);
     });
     (home == groups.end() ? groups.emplace_back() : *home).push_back(gpu);
   }

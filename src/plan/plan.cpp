@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "expect/grading.hpp"
+#include "expect/siblings.hpp"
 #include "plan/resolve.hpp"
 #include "plan/schedule.hpp"
 
@@ -17,6 +18,13 @@ bool is_pair_step(const Step& step) {
 
 /// It goes on without a GPU that has failed.
 bool is_group_step(const Step& step) { return step.all_at_once || step.task == Task::pes; }
+
+bool ends_the_run(const Round& round) {
+  return std::ranges::any_of(round, [](const Lane& lane) {
+    return !lane.empty() &&
+           (lane.front().task == Task::health || lane.front().metric == Metric::memory_sweep);
+  });
+}
 
 void add_missing(std::vector<int>& list, const std::vector<int>& more) {
   for (const int item : more) {
@@ -84,6 +92,8 @@ bool Plan::can_run(Step& step) {
 Round Plan::next() {
   while (!queue_.empty()) {
     if (queue_.front().purpose == Purpose::planned) settle_suspicion();
+    if (ends_the_run(queue_.front().round) && !std::exchange(siblings_compared_, true))
+      look_again_at_laggards();
     current_ = std::move(queue_.front());
     queue_.pop_front();
     for (Lane& lane : current_.round) {
@@ -105,14 +115,17 @@ void Plan::look_again_last(Step step) {
   const expect::RateModel rate_model(machine_, seen_.states, overrides_);
   step.after_rest = !rested_ && expect::grade(rate_model, reading).status == Status::fail;
   rested_ = rested_ || step.after_rest;
-  const auto ends_the_run = [](const Queued& queued) {
-    return std::any_of(queued.round.begin(), queued.round.end(), [](const Lane& lane) {
-      return !lane.empty() &&
-             (lane.front().task == Task::health || lane.front().metric == Metric::memory_sweep);
-    });
-  };
-  queue_.insert(std::find_if(queue_.begin(), queue_.end(), ends_the_run),
+  queue_.insert(std::ranges::find_if(queue_, ends_the_run, &Queued::round),
                 {{{step}}, Purpose::last_look, current_.suspect});
+}
+
+void Plan::look_again_at_laggards() {
+  if (request_.command != Command::check) return;
+  const expect::RateModel rate_model(machine_, seen_.states, overrides_);
+  for (const auto& [place, lag] : expect::find_laggards(rate_model, seen_.measurements)) {
+    if (!seen_.measurements[place].rechecked)
+      queue_.push_front({{{steps_[place]}}, Purpose::last_look, place});
+  }
 }
 
 void Plan::absorb(const Step& step, Observations seen, std::vector<Queued>& rechecks) {
@@ -135,6 +148,7 @@ void Plan::absorb(const Step& step, Observations seen, std::vector<Queued>& rech
       rechecks.push_back({{{step}}, Purpose::recheck, seen_.measurements.size()});
     }
     seen_.measurements.push_back(std::move(measurement));
+    steps_.push_back(step);
   }
 }
 
@@ -202,7 +216,8 @@ void Plan::record(const Outcomes& outcomes) {
     rest.emplace_back(steps.begin() + static_cast<std::ptrdiff_t>(done), steps.end());
   }
 
-  // A sticky error or a stalled driver stops every lane, and a crash can come from outside.
+  // A sticky error or a stalled driver stops every lane, a crash can come from outside, and a
+  // hurried wait can end too soon.
   const auto spoilers = std::count_if(
       failed.begin(), failed.end(), [](const Failed& each) { return spoils_worker(each.failure); });
   std::vector<Queued> retries;
@@ -211,7 +226,7 @@ void Plan::record(const Outcomes& outcomes) {
     const bool own = std::any_of(step.gpus.begin(), step.gpus.end(),
                                  [&](int gpu) { return lost_.contains(gpu); });
     const bool in_doubt = current_.purpose != Purpose::retry && !own && spoils_worker(failure) &&
-                          (spoilers > 1 || failure.kind == FailureKind::crash);
+                          (spoilers > 1 || failure.kind == FailureKind::crash || failure.hurried);
     if (gpu_vanished && (!own || is_group_step(step))) {
       if (!current_.repeats()) rest[lane].insert(rest[lane].begin(), step);
     } else if (in_doubt) {

@@ -19,6 +19,9 @@ class Plan {
   Round next();
   void record(const Outcomes& outcomes);
 
+  /// Whether the round in hand tries a step that failed again, alone.
+  bool retrying() const { return current_.purpose == Purpose::retry; }
+
   /// The GPUs that have not been given up on.
   std::vector<int> usable() const;
   std::size_t steps_left() const;
@@ -28,7 +31,7 @@ class Plan {
 
  private:
   /// A slow reading gets a `recheck` at once. One that is still slow gets a `last_look` as late as
-  /// can be, and after a rest if it would fail.
+  /// can be, and after a rest if it would fail. So does one that is only slower than its siblings.
   enum class Purpose { planned, retry, recheck, last_look };
   struct Queued {
     Round round;
@@ -47,6 +50,7 @@ class Plan {
   bool can_run(Step& step);
   void absorb(const Step& step, Observations seen, std::vector<Queued>& rechecks);
   void look_again_last(Step step);
+  void look_again_at_laggards();
   bool drop_lost_gpus(const Outcomes& outcomes);
   void blame(const Step& step, const Failure& failure);
   void suspect(const Failure& failure);
@@ -59,8 +63,10 @@ class Plan {
   std::deque<Queued> queue_;
   Queued current_;
   Observations seen_;
+  std::vector<Step> steps_;  ///< that gave each measurement
 
   bool rested_ = false;
+  bool siblings_compared_ = false;
   std::set<int> dropped_;
   std::set<int> lost_;
   std::set<std::pair<int, int>> blocked_;  ///< directions of data

@@ -11,7 +11,7 @@ namespace gpuvet::run {
 
 GPUVET_JSON_FIELDS(Setup, simulation, seed, step_timeout)
 GPUVET_JSON_FIELDS(WorkerOrder, setup, discover, machine, request, round)
-GPUVET_JSON_FIELDS(WorkerEvent, stage, machine, seen, lane, memento, done, spent)
+GPUVET_JSON_FIELDS(WorkerEvent, stage, machine, seen, lane, memento, started, done, spent)
 
 std::string encode(const WorkerOrder& order) { return json::line_of(order); }
 std::string encode(const WorkerEvent& event) { return json::line_of(event); }

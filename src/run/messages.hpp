@@ -31,8 +31,9 @@ struct WorkerEvent {
   std::optional<Observations> seen;
   std::optional<std::size_t> lane;
   std::string memento;
-  bool done = false;   ///< with the order
-  bool spent = false;  ///< it can do no more, and exits
+  bool started = false;  ///< the driver has, which on a sound machine can take a minute
+  bool done = false;     ///< with the order
+  bool spent = false;    ///< it can do no more, and exits
 };
 
 std::string encode(const WorkerOrder& order);

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 #include <system_error>
 
@@ -11,7 +12,7 @@
 #include "pes/check.hpp"
 #include "plan/plan.hpp"
 #include "plan/resolve.hpp"
-#include "run/pe_step.hpp"
+#include "run/patience.hpp"
 #include "run/reservation.hpp"
 #include "run/worker.hpp"
 #include "run/worker_process.hpp"
@@ -20,9 +21,6 @@
 namespace gpuvet::run {
 namespace {
 
-// A worker times its own waits, and names the step. These catch a driver call that never returns.
-constexpr double step_backstop = 6;
-constexpr double discovery_backstop = 12;
 constexpr Seconds longest_wait{120};  ///< for another run, when there is no time limit
 
 Failure crash_from(std::optional<process::Exit> exit) {
@@ -41,8 +39,7 @@ Failure crash_from(std::optional<process::Exit> exit) {
 
 class Supervisor {
  public:
-  explicit Supervisor(const Job& job)
-      : job_(job), limit_(job.time_limit ? after(*job.time_limit) : Clock::time_point::max()) {
+  explicit Supervisor(const Job& job) : job_(job), patience_(job.step_timeout, job.time_limit) {
     evidence_.request = job.request;
     // Known from the start, so that even a report with nothing in it says so.
     if (job.simulation) evidence_.machine.simulation = job.simulation->machine;
@@ -70,17 +67,21 @@ class Supervisor {
     // Data left in memory by an earlier worker must not pass for this one's.
     order.setup = {job_.simulation, job_.seed + (workers_++ << 24U), job_.step_timeout.count()};
     if (order.setup->simulation) order.setup->simulation->memento = memento_;
+    driver_started_ = false;
     worker_.emplace(visible).send(order);
   }
 
   std::optional<process::Exit> end_worker(Seconds grace) {
     if (!worker_) return std::nullopt;
-    const auto status = worker_->end(grace);
+    const Wait wait = patience_.for_exit(evidence_.machine);
+    const auto status = worker_->end(grace, wait.length);
+    stuck_ = stuck_ || (!status && !wait.hurried);
     if (!status) {
       evidence_.seen.notes.push_back(fmt::format(
-          "Process {} is stuck in the driver and could not be killed; that takes a GPU reset or "
-          "a reboot.",
-          worker_->pid()));
+          "Process {} {}", worker_->pid(),
+          wait.hurried ? "was still leaving the driver, which takes long without persistence mode."
+                       : "is stuck in the driver and could not be killed; that takes a GPU reset "
+                         "or a reboot."));
     }
     worker_.reset();
     return status;
@@ -88,30 +89,35 @@ class Supervisor {
 
   /// Passes on the worker's events until it has done its order, each within `patience`. When it
   /// does not get that far, it is ended, and the failure is returned unless the run was cut short.
-  std::optional<Failure> follow(Seconds patience, const std::function<void(WorkerEvent&)>& hear) {
+  std::optional<Failure> follow(const std::function<Wait()>& patience,
+                                const std::function<void(WorkerEvent&)>& hear) {
     using Outcome = WorkerProcess::Outcome;
+    const Clock::time_point limit = patience_.limit();
     while (worker_) {
+      const Wait wait = driver_started_ ? patience() : patience_.for_start();
       WorkerEvent event;
       const Outcome outcome =
-          Clock::now() >= limit_
+          Clock::now() >= limit
               ? Outcome::deadline
-              : worker_->listen(event, std::min(after(patience), limit_), job_.stop_descriptor);
+              : worker_->listen(event, std::min(after(wait.length), limit), job_.stop_descriptor);
       if (outcome == Outcome::ended) return crash_from(end_worker(Seconds{2}));
       if (outcome == Outcome::event) {
         memento_ = event.memento;
+        driver_started_ = event.started;
         hear(event);
         if (event.spent) end_worker({});
         if (event.done) break;
         continue;
       }
       if (outcome == Outcome::stopped) cut_short_ = "the run was interrupted";
-      if (outcome == Outcome::deadline && Clock::now() >= limit_)
+      if (outcome == Outcome::deadline && Clock::now() >= limit)
         cut_short_ = "the time limit was reached";
       end_worker({});
       if (!cut_short_.empty()) break;
-      return Failure{
-          .kind = FailureKind::hang,
-          .message = fmt::format("a driver call did not return within {:.1f} s", patience.count())};
+      return Failure{.kind = FailureKind::hang,
+                     .message = fmt::format("a driver call did not return within {:.1f} s",
+                                            wait.length.count()),
+                     .hurried = wait.hurried && !stuck_};
     }
     return std::nullopt;
   }
@@ -125,11 +131,12 @@ class Supervisor {
   bool discover() {
     std::string stage = "loading the driver";
     start_worker({.discover = true}, std::nullopt);
-    auto failure = follow(job_.step_timeout * discovery_backstop, [&](WorkerEvent& event) {
-      if (!event.stage.empty()) show(stage = event.stage);
-      if (event.machine) evidence_.machine = std::move(*event.machine);
-      if (event.seen) evidence_.seen.append(*event.seen);
-    });
+    auto failure = follow([&] { return patience_.for_discovery(); },
+                          [&](WorkerEvent& event) {
+                            if (!event.stage.empty()) show(stage = event.stage);
+                            if (event.machine) evidence_.machine = std::move(*event.machine);
+                            if (event.seen) evidence_.seen.append(*event.seen);
+                          });
     auto& failures = evidence_.seen.failures;
     if (failure) {
       failure->step = stage;
@@ -159,7 +166,7 @@ class Supervisor {
     show("waiting for another run of gpuvet");
     end_worker({});
     const auto start = Clock::now();
-    const auto deadline = job_.time_limit ? limit_ : after(longest_wait);
+    const auto deadline = job_.time_limit ? patience_.limit() : after(longest_wait);
     pollfd stop{job_.stop_descriptor, POLLIN, 0};
     while (!reservation_.take(names)) {
       if (Clock::now() >= deadline) cut_short_ = "another gpuvet is using the GPU";
@@ -219,15 +226,11 @@ class Supervisor {
   }
 
   Outcomes collect(const Round& round) {
-    Seconds longest{};
     steps_running_ = 0;
-    for (const Lane& lane : round) {
-      steps_running_ += lane.size();
-      for (const Step& step : lane) {
-        longest = std::max(longest, allowance(step, evidence_.machine, job_.step_timeout));
-        if (step.task == Task::pes) longest *= pe_step_turns;
-      }
-    }
+    for (const Lane& lane : round) steps_running_ += lane.size();
+    const auto patience = [&] {
+      return patience_.for_round(round, evidence_.machine, plan_->retrying());
+    };
     Outcomes outcomes(round.size());
     const auto running = [&](std::size_t lane) -> const Step* {
       const auto& seen = outcomes[lane];
@@ -240,7 +243,7 @@ class Supervisor {
       }
     };
     show_lane(0);
-    const auto failure = follow(longest * step_backstop, [&](WorkerEvent& event) {
+    const auto failure = follow(patience, [&](WorkerEvent& event) {
       if (!event.seen || !event.lane || *event.lane >= round.size() || !running(*event.lane))
         return;
       outcomes[*event.lane].push_back(std::move(*event.seen));
@@ -263,10 +266,13 @@ class Supervisor {
   void dismiss_worker() {
     if (!worker_) return;
     worker_->end_orders();
-    auto failure = follow(job_.step_timeout * step_backstop, [&](WorkerEvent& event) {
-      if (event.seen) evidence_.seen.append(*event.seen);
-    });
-    if (const auto exit = end_worker(job_.step_timeout); exit && exit->signal + exit->status != 0)
+    auto failure = follow([&] { return patience_.for_clean_up(); },
+                          [&](WorkerEvent& event) {
+                            if (event.seen) evidence_.seen.append(*event.seen);
+                          });
+    // One that is slow to leave the driver is killed here, which is no failure.
+    const auto exit = end_worker(job_.step_timeout);
+    if (exit && exit->signal != SIGKILL && exit->signal + exit->status != 0)
       failure = crash_from(exit);
     if (!failure) return;
     // Every check has given its answer, and no GPU can be named.
@@ -276,12 +282,14 @@ class Supervisor {
   }
 
   const Job& job_;
-  Clock::time_point limit_;
+  Patience patience_;
   Evidence evidence_;
   std::optional<plan::Plan> plan_;
   Reservation reservation_;  ///< outlives the worker
   std::optional<WorkerProcess> worker_;
   std::uint32_t workers_ = 0;
+  bool driver_started_ = false;  ///< in this worker
+  bool stuck_ = false;           ///< a worker could not be killed
   std::string memento_;
   std::string cut_short_;  ///< why the run must stop; empty while it need not
   double steps_done_ = 0;

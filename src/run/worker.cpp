@@ -33,6 +33,7 @@ class Worker {
   }
 
   void obey(WorkerOrder order) {
+    start_driver();
     if (order.discover) find_machine();
     if (order.machine) machine_ = std::move(*order.machine);
     if (order.request) {
@@ -62,6 +63,7 @@ class Worker {
  private:
   void tell(WorkerEvent event) {
     event.memento = platform_.host->memento();
+    event.started = started_;
     const std::string line = encode(event);
     const std::lock_guard lock(telling_);
     if (!channel_.deliver(line)) _exit(1);  // nobody is listening any more
@@ -72,12 +74,19 @@ class Worker {
     return *monitor_;
   }
 
-  void find_machine() {
+  void start_driver() {
+    if (started_) return;
     tell({.stage = "starting the driver"});
-    // Each takes a tenth of a second or more. Discovery asks CUDA again, and checks the answer.
+    // Each takes a tenth of a second or more. Whoever needs CUDA asks it again, and checks the
+    // answer.
     const std::array<std::function<void()>, 2> starts{
         [&] { static_cast<void>(platform_.cuda.init(0)); }, [&] { monitor(); }};
     platform_.host->run_together(starts);
+    started_ = true;
+    tell({});
+  }
+
+  void find_machine() {
     auto [machine, failures] = discover::discover(
         platform_, monitor(), [&](const std::string& stage) { tell({.stage = stage}); });
     machine.kernel_build = kernel_build();
@@ -118,6 +127,7 @@ class Worker {
   Machine machine_;
   Request request_;
   std::optional<measure::WorkerState> state_;
+  bool started_ = false;
   std::mutex telling_;
 };
 

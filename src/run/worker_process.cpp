@@ -45,9 +45,7 @@ WorkerProcess::Outcome WorkerProcess::listen(WorkerEvent& event, Clock::time_poi
   }
 }
 
-std::optional<process::Exit> WorkerProcess::end(Seconds grace) {
-  // The driver takes a while to take down many contexts; a GPU that is wedged takes for ever.
-  constexpr Seconds patience{10};
+std::optional<process::Exit> WorkerProcess::end(Seconds grace, Seconds patience) {
   child_.wait(grace);
   return child_.end(patience);
 }

@@ -21,9 +21,9 @@ class WorkerProcess {
   /// Returns `stopped` once `stop_descriptor`, unless it is -1, is readable.
   Outcome listen(WorkerEvent& event, Clock::time_point deadline, int stop_descriptor);
 
-  /// Gives it `grace` to exit, then kills it and all that it started. Empty when it is stuck in the
-  /// kernel and had to be left.
-  std::optional<process::Exit> end(Seconds grace);
+  /// Gives it `grace` to exit, then kills it and all that it started. Empty when it is still in the
+  /// kernel after `patience`, and had to be left.
+  std::optional<process::Exit> end(Seconds grace, Seconds patience);
 
   pid_t pid() const { return child_.pid(); }
 

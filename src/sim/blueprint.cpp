@@ -20,7 +20,7 @@ GPUVET_JSON_FIELDS(GpuBlueprint, name, device_id, capability, sms, threads_per_s
                    memory_gbps, ecc, graphics)
 GPUVET_JSON_FIELDS(PcieBlueprint, generation, lanes, layout, gpus_per_switch, byte_counters,
                    c2c_links, to_gpu_gbps, to_host_gbps, duplex_gbps, kernel_gbps, staged_gbps,
-                   peer_gbps)
+                   peer_gbps, far_kernel_gbps)
 GPUVET_JSON_FIELDS(NvLinkBlueprint, ports, version, reported_mbps, switches, switch_addresses,
                    pairs, copy_gbps, kernel_gbps)
 GPUVET_JSON_FIELDS(HostBlueprint, kind, numa_nodes, cpus, memory_gib, pinned_mib, desktop_mib,
@@ -73,6 +73,7 @@ void validate_pcie(const PcieBlueprint& pcie) {
   within("pcie: kernel_gbps", pcie.kernel_gbps);
   within("pcie: staged_gbps", pcie.staged_gbps);
   if (pcie.peer_gbps != Rate{}) within("pcie: peer_gbps", pcie.peer_gbps);
+  if (pcie.far_kernel_gbps != Rate{}) within("pcie: far_kernel_gbps", pcie.far_kernel_gbps);
 }
 
 void validate_nvlink(const NvLinkBlueprint& nvlink, int count) {

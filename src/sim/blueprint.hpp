@@ -44,7 +44,8 @@ struct PcieBlueprint {
   Rate duplex_gbps;  ///< both ways together
   Rate kernel_gbps;
   Rate staged_gbps;
-  Rate peer_gbps;  ///< 0 when there is no peer access over PCIe
+  Rate peer_gbps;        ///< 0 when there is no peer access over PCIe
+  Rate far_kernel_gbps;  ///< of a kernel on a peer at another socket; 0 for `peer_gbps`
 };
 
 struct NvLinkBlueprint {

@@ -167,6 +167,7 @@ int device_get_attribute(World& world, int* value, int which, Device device) {
       {attribute::max_threads_per_multiprocessor, gpu.threads_per_sm},
       {attribute::capability_major, gpu.capability / 10},
       {attribute::capability_minor, gpu.capability % 10},
+      {attribute::uses_host_page_tables, world.hardware.plan.pcie.c2c_links > 0 ? 1 : 0},
   });
   for (const auto& [known, answer] : answers) {
     if (known == which) return give(value, answer);

@@ -119,6 +119,25 @@ void slow_host(const Fault& fault, Hardware& hardware) {
   card_named(fault, hardware).host_pace *= factor_named(fault);
 }
 
+void slow_memory(const Fault& fault, Hardware& hardware) {
+  card_named(fault, hardware).memory_pace *= factor_named(fault);
+}
+
+int below_named(const Fault& fault, const std::string& key, int most) {
+  const int value = fault.whole(key);
+  need(value >= 1 && value < most, fmt::format("{} must be at least 1 and below {}", key, most));
+  return value;
+}
+
+void limit_power(const Fault& fault, Hardware& hardware) {
+  card_named(fault, hardware).power_limit_w =
+      below_named(fault, "watts", hardware.plan.gpu.power_w);
+}
+
+void lock_clock(const Fault& fault, Hardware& hardware) {
+  card_named(fault, hardware).locked_mhz = below_named(fault, "mhz", hardware.plan.gpu.clock_mhz);
+}
+
 Card& tensor_card_named(const Fault& fault, Hardware& hardware) {
   need(hardware.plan.gpu.capability >= 75, "the tensor load does not run on this GPU");
   return card_named(fault, hardware);
@@ -137,25 +156,35 @@ void slow_path(const Fault& fault, Hardware& hardware) {
   path_named(fault, hardware).pace *= factor_named(fault);
 }
 
-/// Takes down the last active port that leads to `far_gpu`, or the last of all.
-int take_down(Card& card, std::optional<int> far_gpu) {
-  const auto port = std::find_if(card.ports.rbegin(), card.ports.rend(), [&](const Port& each) {
-    return each.active && each.far_gpu == far_gpu.value_or(each.far_gpu);
-  });
-  port->active = false;
-  return port->far_gpu;
+/// Changes as many of a GPU's last ports that are active and at full speed as the fault says, and
+/// the far end of each direct link among them.
+void change_nvlinks(const Fault& fault, Hardware& hardware, void (*change)(Port&)) {
+  const auto sound = [](const Port& port) { return port.active && port.pace == 1; };
+  const auto change_last = [&](Card& card, std::optional<int> far_gpu) {
+    const auto port = std::find_if(card.ports.rbegin(), card.ports.rend(), [&](const Port& each) {
+      return sound(each) && each.far_gpu == far_gpu.value_or(each.far_gpu);
+    });
+    change(*port);
+    return port->far_gpu;
+  };
+  Card& card = nvlink_card_named(fault, hardware);
+  const int links = fault.whole("links");
+  const auto most = std::ranges::count_if(card.ports, sound);
+  need(links >= 1 && links <= most,
+       fmt::format("links must be from 1 to the {} that are active", most));
+  for (int link = 0; link < links; ++link) {
+    const int far_gpu = change_last(card, std::nullopt);
+    if (far_gpu != no_gpu) change_last(hardware.card(far_gpu), fault.whole("gpu"));
+  }
+  card.cut_off = hardware.switched() && card.active_ports() == 0;
 }
 
 void drop_nvlinks(const Fault& fault, Hardware& hardware) {
-  Card& card = nvlink_card_named(fault, hardware);
-  const int links = fault.whole("links");
-  need(links >= 1 && links <= card.active_ports(),
-       fmt::format("links must be from 1 to the {} that are active", card.active_ports()));
-  for (int link = 0; link < links; ++link) {
-    const int far_gpu = take_down(card, std::nullopt);
-    if (far_gpu != no_gpu) take_down(hardware.card(far_gpu), fault.whole("gpu"));
-  }
-  card.cut_off = hardware.switched() && card.active_ports() == 0;
+  change_nvlinks(fault, hardware, [](Port& port) { port.active = false; });
+}
+
+void slow_nvlinks(const Fault& fault, Hardware& hardware) {
+  change_nvlinks(fault, hardware, [](Port& port) { port.pace = 0.5; });
 }
 
 void stage_peers(const Fault& fault, Hardware& hardware) {
@@ -188,12 +217,16 @@ struct FaultKind {
 constexpr auto fault_kinds = std::to_array<FaultKind>({
     {"unbound", "gpu", unbind},
     {"nvlink-down", "gpu,links", drop_nvlinks},
+    {"nvlink-slow", "gpu,links", slow_nvlinks},
     {"peer-staged", "gpu", stage_peers},
     {"wrong-sum", "gpu", give_fault<GpuFault::wrong_sum>},
     {"stuck-bit", "gpu", give_fault<GpuFault::stuck_bit>},
     {"aliased", "gpu", give_fault<GpuFault::aliased>},
     {"ecc", "gpu", break_ecc},
     {"power-brake", "gpu", give_fault<GpuFault::power_brake>},
+    {"power-limit", "gpu,watts", limit_power},
+    {"clock-lock", "gpu,mhz", lock_clock},
+    {"memory-slow", "gpu,factor", slow_memory},
     {"busy", "gpu", give_fault<GpuFault::busy>},
     {"low-memory", "gpu", give_fault<GpuFault::low_memory>},
     {"off-bus", "gpu", give_fault<GpuFault::off_bus>},
@@ -207,6 +240,7 @@ constexpr auto fault_kinds = std::to_array<FaultKind>({
     {"pcie-replays", "gpu", give_fault<GpuFault::pcie_replays, pcie_card_named>},
     {"host-slow", "gpu,factor", slow_host},
     {"nvlink-crc", "gpu", give_fault<GpuFault::nvlink_crc, nvlink_card_named>},
+    {"nvlink-recoveries", "gpu", give_fault<GpuFault::nvlink_recoveries, nvlink_card_named>},
     {"peer-slow", "from,to,factor", slow_path},
     {"peer-lost", "from,to", break_path<&PathFaults::loses_writes>},
     {"peer-flip", "from,to", break_path<&PathFaults::flips>},

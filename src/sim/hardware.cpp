@@ -15,12 +15,20 @@ int Card::active_ports() const {
       std::count_if(ports.begin(), ports.end(), [](const Port& port) { return port.active; }));
 }
 
+double Card::port_capacity() const {
+  double capacity = 0;
+  for (const Port& port : ports) capacity += port.active ? port.pace : 0;
+  return capacity;
+}
+
 Hardware::Hardware(Blueprint blueprint)
     : plan(std::move(blueprint)), cards(static_cast<std::size_t>(plan.count)) {
   for (const std::vector<int>& pair : plan.nvlink.pairs) {
+    // The driver finds a direct link only when it has started the GPUs at both ends.
+    const bool found = std::max(pair[0], pair[1]) < plan.count - plan.hidden;
     for (int link = 0; link < pair[2]; ++link) {
-      card(pair[0]).ports.push_back({.far_gpu = pair[1], .active = true});
-      card(pair[1]).ports.push_back({.far_gpu = pair[0], .active = true});
+      card(pair[0]).ports.push_back({.far_gpu = pair[1], .active = found});
+      card(pair[1]).ports.push_back({.far_gpu = pair[0], .active = found});
     }
   }
   for (Card& each : cards) {

@@ -18,9 +18,11 @@ struct Port {
   int far_gpu = no_gpu;  ///< none when it leads to a switch, or nowhere
   bool active = false;
   bool probed = false;  ///< this process has asked what it can carry
+  double pace = 1;      ///< of the speed that it should train at
   double sent = 0;
   double received = 0;
   double crc_errors = 0;
+  double recoveries = 0;
 };
 
 enum class GpuFault {
@@ -36,6 +38,7 @@ enum class GpuFault {
   crash,
   pcie_replays,
   nvlink_crc,
+  nvlink_recoveries,
   unbound,
   low_memory,
 };
@@ -45,6 +48,9 @@ struct Card {
   PcieLink link;           ///< as trained under load
   int upstream_lanes = 0;  ///< of a narrow bridge above it; 0 for none
   double host_pace = 1;
+  double memory_pace = 1;
+  std::optional<int> power_limit_w;
+  std::optional<int> locked_mhz;
   std::vector<Port> ports;
   bool cut_off = false;  ///< no link to the switches came up, and the driver denies having any
 
@@ -64,6 +70,8 @@ struct Card {
   bool has_fault(GpuFault fault_kind) const { return has(faults, fault_kind); }
   bool overheated() const { return overheats_after && tensor_work >= *overheats_after; }
   int active_ports() const;
+  /// What the active ports carry, in ports at full speed.
+  double port_capacity() const;
 };
 
 /// What befalls data on the direct path from one GPU to another.
@@ -88,6 +96,7 @@ struct Hardware {
   bool peer_access(int one, int other) const;
   /// The GPUs that the driver shows to this process, before CUDA_VISIBLE_DEVICES.
   std::vector<int> driven() const;
+  int socket_of(int gpu) const { return gpu * plan.host.numa_nodes / plan.count; }
   /// What other processes hold.
   Bytes memory_taken(int gpu) const;
   /// Memory behind C2C is a NUMA node, and the system caches files in it.

@@ -110,6 +110,19 @@ int get_serial(World& world, Device device, char* text, unsigned length) {
   return give_text(text, length, fmt::format("0000000001{:03}", gpu_behind(world, device)));
 }
 
+int get_board_part_number(World& world, Device device, char* text, unsigned length) {
+  return give_text(text, length, "000-0" + model_of(world, device).device_id + "-0000-000");
+}
+
+int get_vbios_version(World& world, Device device, char* text, unsigned length) {
+  gpu_behind(world, device);
+  return give_text(text, length, "00.00.00.00.01");
+}
+
+int get_module_id(World& world, Device device, unsigned* id) {
+  return give(id, gpu_behind(world, device) + 1);
+}
+
 int get_memory_info_v2(World& world, Device device, MemoryV2* memory) {
   const int gpu = gpu_behind(world, device);
   if (memory == nullptr) return error::invalid_argument;
@@ -166,7 +179,8 @@ int get_clock_info(World& world, Device device, int clock, unsigned* mhz) {
   if (clock == clock_memory) return give(mhz, asleep ? std::min(most, 405U) : most);
   if (!world.loaded(gpu)) return give(mhz, 210);
   if (world.hardware.card(gpu).overheated()) return give(mhz, most / 2);
-  return give(mhz, is_braked(world, gpu) ? most / 4 : most);
+  if (is_braked(world, gpu)) return give(mhz, most / 4);
+  return give(mhz, world.hardware.card(gpu).locked_mhz.value_or(static_cast<int>(most)));
 }
 
 int get_performance_state(World& world, Device device, int* state) {
@@ -187,6 +201,11 @@ int get_power_usage(World& world, Device device, unsigned* milliwatts) {
 }
 
 int get_enforced_power_limit(World& world, Device device, unsigned* milliwatts) {
+  const sim::Card& card = world.hardware.card(gpu_behind(world, device));
+  return give(milliwatts, card.power_limit_w.value_or(world.hardware.plan.gpu.power_w) * 1000);
+}
+
+int get_default_power_limit(World& world, Device device, unsigned* milliwatts) {
   return give(milliwatts, model_of(world, device).power_w * 1000);
 }
 

@@ -1,5 +1,6 @@
 // NVML: PCIe, NVLink, C2C and the fabric.
 
+#include <cmath>
 #include "sim/calls.hpp"
 #include "sim/pci_bus.hpp"
 
@@ -88,6 +89,9 @@ bool knows_field(const sim::Blueprint& plan, unsigned id) {
 
 Reading read_field(const sim::Blueprint& plan, const sim::Card& card, unsigned id, unsigned scope) {
   require(knows_field(plan, id), error::not_supported);
+  if (id >= field::nvlink_0_speed && id < field::nvlink_speed_common)
+    return narrow(plan.nvlink.reported_mbps *
+                  active_port_of(card, id - field::nvlink_0_speed).pace);
   switch (id) {
     case field::nvlink_count:
       return narrow(card.ports.size());
@@ -97,8 +101,7 @@ Reading read_field(const sim::Blueprint& plan, const sim::Card& card, unsigned i
       require(card.active_ports() > 0, error::not_supported);
       return narrow(plan.nvlink.reported_mbps);
     case field::nvlink_speed:
-      active_port_of(card, scope);
-      return narrow(plan.nvlink.reported_mbps);
+      return narrow(plan.nvlink.reported_mbps * active_port_of(card, scope).pace);
     case field::nvlink_state:
       return narrow(port_of(card, scope).active);
     case field::nvlink_data_sent:
@@ -112,9 +115,10 @@ Reading read_field(const sim::Blueprint& plan, const sim::Card& card, unsigned i
     case field::nvlink_crc_errors:
     case field::nvlink5_receive_errors:
       return wide(port_of(card, scope).crc_errors);
-    case field::nvlink_replays:
     case field::nvlink_recoveries:
     case field::nvlink5_recoveries:
+      return wide(std::ceil(port_of(card, scope).recoveries));
+    case field::nvlink_replays:
       port_of(card, scope);
       return wide(0);
     case field::pcie_bytes_sent:
@@ -203,6 +207,7 @@ int get_nvlink_error_counter(World& world, Device device, unsigned link, int kin
   require(capability < blackwell, error::not_supported);
   require(kind >= 0 && kind <= 4, error::invalid_argument);
   require(kind != link_data_crc || capability < hopper, error::not_supported);
+  if (kind == link_recoveries) return give(count, std::ceil(port.recoveries));
   return give(count, kind == link_flit_crc ? port.crc_errors : 0);
 }
 

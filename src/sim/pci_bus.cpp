@@ -24,7 +24,7 @@ void add_gpu(const Hardware& hardware, int gpu, std::vector<PciDevice>& devices)
   const PcieLink full{plan.pcie.generation, plan.pcie.lanes};
   const int sharing = plan.pcie.gpus_per_switch;
   const int first = gpu / sharing * sharing;
-  const int numa_node = first * plan.host.numa_nodes / plan.count;
+  const int numa_node = hardware.socket_of(first);
 
   const bool bridged = plan.pcie.layout != BusLayout::flat;
   std::vector<PciAddress> bridges;

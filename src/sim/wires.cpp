@@ -10,6 +10,7 @@ using namespace std::chrono_literals;
 
 constexpr double pcie_bytes_per_byte = 1.08;
 constexpr double errors_per_byte = 1.0 / mib(4).real();
+constexpr double recoveries_per_byte = 1.0 / gib(8).real();
 
 void claim(Route& route, Channel& channel) {
   for (Claim& held : route.claims) {
@@ -44,9 +45,11 @@ Wires::Wires(Hardware& hardware) : hardware_(hardware) {
                   {plan.pcie.duplex_gbps * health}};
   };
   for (const Card& card : hardware.cards) {
-    const Channel nvlink{plan.nvlink.copy_gbps * card.active_ports()};
-    gpus_.push_back(
-        {{plan.gpu.memory_gbps}, host_link(pcie_health(card, plan.pcie)), nvlink, nvlink});
+    const Channel nvlink{plan.nvlink.copy_gbps * card.port_capacity()};
+    gpus_.push_back({{plan.gpu.memory_gbps * card.memory_pace},
+                     host_link(pcie_health(card, plan.pcie)),
+                     nvlink,
+                     nvlink});
   }
   uplinks_.assign(hardware.cards.size(), host_link(1));
 }
@@ -132,34 +135,48 @@ void Wires::cross_to_peer(Route& route, int from, int to) {
   }
   const PcieBlueprint& pcie = hardware_.plan.pcie;
   const bool apart = from / pcie.gpus_per_switch != to / pcie.gpus_per_switch;
-  const Rate rate = std::min(
+  Rate rate = std::min(
       {cross_pcie(route, from, true, apart), cross_pcie(route, to, false, apart), pcie.peer_gbps});
+  if (route.mover == Mover::kernel && pcie.far_kernel_gbps > Rate{} &&
+      hardware_.socket_of(from) != hardware_.socket_of(to)) {
+    rate = std::min(rate, pcie.far_kernel_gbps);
+  }
   slow_to(route, rate * faults.pace, 5us, 1.6us);
 }
 
 Rate Wires::cross_nvlink(Route& route, int from, int to) {
   const NvLinkBlueprint& nvlink = hardware_.plan.nvlink;
   const int links = hardware_.nvlinks_between(from, to);
+  const auto capacity_at = [&](int gpu, int other) {
+    double sum = 0;
+    for (const Port& port : hardware_.card(gpu).ports)
+      sum += hardware_.leads_to(port, other) ? port.pace : 0;
+    return sum;
+  };
+  const double capacity = std::min(capacity_at(from, to), capacity_at(to, from));
   if (hardware_.switched()) {
     claim(route, of(from).nvlink_out);
     claim(route, of(to).nvlink_in);
   } else {
-    const Channel direct{nvlink.copy_gbps * links};
+    const Channel direct{nvlink.copy_gbps * capacity};
     claim(route, direct_links_.try_emplace({from, to}, direct).first->second);
   }
   const auto tap = [&](int gpu, int other, double Port::*counter) {
     Card& card = hardware_.card(gpu);
     const double share = 1.0 / (hardware_.switched() ? card.active_ports() : links);
     bool noisy = card.has_fault(GpuFault::nvlink_crc);
+    bool retrains = card.has_fault(GpuFault::nvlink_recoveries);
     for (Port& port : card.ports) {
       if (!hardware_.leads_to(port, other)) continue;
       route.taps.push_back({&(port.*counter), share});
       if (std::exchange(noisy, false)) route.taps.push_back({&port.crc_errors, errors_per_byte});
+      if (std::exchange(retrains, false))
+        route.taps.push_back({&port.recoveries, recoveries_per_byte});
     }
   };
   tap(from, to, &Port::sent);
   tap(to, from, &Port::received);
-  return (route.mover == Mover::kernel ? nvlink.kernel_gbps : nvlink.copy_gbps) * links;
+  return (route.mover == Mover::kernel ? nvlink.kernel_gbps : nvlink.copy_gbps) * capacity;
 }
 
 }  // namespace gpuvet::sim

@@ -97,6 +97,7 @@ TEST(VendorHeaders, CudaAttributesAndFlagsAgree) {
       SAME(max_threads_per_multiprocessor, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
       SAME(capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
       SAME(capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+      SAME(uses_host_page_tables, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES),
       SAME(cu::function_max_threads_per_block, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
       SAME(cu::context_map_host, CU_CTX_MAP_HOST),
       SAME(cu::host_portable, CU_MEMHOSTALLOC_PORTABLE),
@@ -131,6 +132,7 @@ TEST(VendorHeaders, NvmlErrorsAgree) {
 TEST(VendorHeaders, NvmlFieldsAgree) {
   using namespace nvml::field;
   expect_matches({
+      SAME(nvlink_0_speed, NVML_FI_DEV_NVLINK_SPEED_MBPS_L0),
       SAME(nvlink_speed_common, NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON),
       SAME(nvlink_count, NVML_FI_DEV_NVLINK_LINK_COUNT),
       SAME(nvlink_data_sent, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX),

@@ -3,6 +3,14 @@
 namespace gpuvet::judge::test {
 namespace {
 
+auto replays_in_an_hour(std::uint64_t count) {
+  return [count](Evidence& run) {
+    gpu_of(run, 0).state.seconds = Seconds{100};
+    state_of(run, 0, Moment::after).seconds = Seconds{3700};
+    *state_of(run, 0, Moment::after).errors.pcie_replays += count;
+  };
+}
+
 TEST(JudgeHealth, FindsThrottlingAndLetsItExplainSlowFigures) {
   expect_scenarios({
       {"the power brake",
@@ -76,6 +84,22 @@ TEST(JudgeHealth, CountsOnlyErrorsThatAreNew) {
        [](Evidence& run) { state_of(run, 0, Moment::after).errors.pcie_replays = 15; },
        Verdict::warn,
        {"warn pcie-errors 0"}},
+      {"ten replays in an hour",
+       switched_run(1),
+       replays_in_an_hour(10),
+       Verdict::pass,
+       {},
+       "10 replays"},
+      {"a replay a second for an hour",
+       switched_run(1),
+       replays_in_an_hour(3600),
+       Verdict::warn,
+       {"warn pcie-errors 0"}},
+      {"one NVLink recovery",
+       switched_run(),
+       [](Evidence& run) { state_of(run, 3, Moment::after).errors.nvlink_recoveries = 6; },
+       Verdict::fail,
+       {"fail nvlink-errors 3"}},
       {"NVLink CRC errors",
        switched_run(),
        [](Evidence& run) { state_of(run, 3, Moment::after).errors.nvlink_crc = 500; },

@@ -258,7 +258,7 @@ TEST(JudgeHostLink, PassesALinkThatTheUserSaysIsMeant) {
   retrain(run, 0, {5, 8});
   EXPECT_EQ(assess(run, expect::parse_overrides(R"({"pcie_lanes": 8})")).verdict, Verdict::pass);
   retrain(run, 0, {5, 4});
-  EXPECT_EQ(assess(run, expect::parse_overrides(R"({"pcie_lanes": 8})")).verdict, Verdict::warn);
+  EXPECT_EQ(assess(run, expect::parse_overrides(R"({"pcie_lanes": 8})")).verdict, Verdict::fail);
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ TEST(JudgePairs, BlamesTheFewestThingsForSlowPairs) {
        [](Evidence& run) {
          change_pairs_of(run, 5, [](Measurement& each) { each.value *= 0.4; });
          change_pairs_of(run, 6, [](Measurement& each) { each.value *= 0.4; });
-         slow_down(run, Check::peer, {0, 3}, 0.7);
+         slow_down(run, Check::peer, {0, 3}, 0.8);
        },
        Verdict::fail,
        {"fail peer-slow 5", "fail peer-slow 6", "warn peer-slow 0,3"}},
@@ -193,8 +193,9 @@ TEST(JudgePairs, TellsLinksDownFromLinksAbsent) {
        [](Evidence& run) {
          for (Gpu& gpu : run.machine.gpus) gpu.nvlinks.emplace(18);
        },
-       Verdict::pass,
-       {}},
+       Verdict::warn,
+       {"warn nvlink-down 0,1"},
+       "Only you can tell"},
       {"a lone module",
        switched_run(1),
        [](Evidence& run) { drop_nvlinks(run, 0, 18); },

@@ -52,6 +52,17 @@ constexpr std::array planted{
     Planted{"pcie-width:gpu=3,lanes=4", "fail pcie-link-degraded 3"},
     Planted{"pcie-gen:gpu=3,gen=3", "fail pcie-link-degraded 3"},
     Planted{"host-slow:gpu=2,factor=0.25", "fail host-link-slow 2"},
+    Planted{"unbound:gpu=7", "fail gpu-missing "},
+    Planted{"pcie-upstream:gpu=1,lanes=1", "fail pcie-upstream-narrow 1"},
+    Planted{"pcie-upstream:gpu=1,lanes=8", "fail pcie-upstream-narrow 1"},
+    Planted{"memory-slow:gpu=2,factor=0.9", "warn memory-slow 2", 0},
+    Planted{"memory-slow:gpu=2,factor=0.86", "warn memory-slow 2", 0},
+    Planted{"memory-slow:gpu=2,factor=0.7", "fail memory-slow 2"},
+    Planted{"power-limit:gpu=2,watts=350", "warn power-limited 2", 0},
+    Planted{"clock-lock:gpu=2,mhz=1200", "warn throttled 2", 0},
+    Planted{"nvlink-slow:gpu=2,links=4", "fail nvlink-slow 2"},
+    Planted{"nvlink-recoveries:gpu=2", "fail nvlink-errors 2"},
+    Planted{"peer-slow:from=1,to=0,factor=0.88", "warn peer-slow 1,0", 0},
     Planted{"nvlink-down:gpu=5,links=2", "fail nvlink-down 5"},
     Planted{"peer-slow:from=1,to=0,factor=0.4", "fail peer-slow 1,0"},
     Planted{"peer-staged:gpu=2", "fail peer-wrong-wire 2"},
@@ -103,6 +114,8 @@ constexpr std::array kinds{
     FaultKind{"pcie-upstream:gpu={0},lanes=4", "pcie-upstream-narrow"},
     FaultKind{"host-slow:gpu={0},factor=0.25", "host-link-slow"},
     FaultKind{"nvlink-down:gpu={0},links=2", "nvlink-down"},
+    FaultKind{"nvlink-slow:gpu={0},links=2", "nvlink-slow"},
+    FaultKind{"power-limit:gpu={0},watts=150", "power-limited"},
     FaultKind{"peer-staged:gpu={0}", "peer-wrong-wire"},
     FaultKind{"peer-slow:from={0},to={1},factor=0.4", "peer-slow"},
     FaultKind{"peer-lost:from={0},to={1}", "peer-data-corrupt"},
@@ -137,7 +150,8 @@ std::optional<Placed> place(const std::string& machine, const FaultKind& kind, i
 /// A fault of a GPU's only NVLink neighbour looks just the same from both ends.
 std::set<int> with_inseparable(const Machine& machine, const Placed& fault) {
   std::set<int> gpus(fault.gpus.begin(), fault.gpus.end());
-  if (fault.code != "nvlink-down" && fault.code != "peer-wrong-wire") return gpus;
+  if (fault.code != "nvlink-down" && fault.code != "nvlink-slow" && fault.code != "peer-wrong-wire")
+    return gpus;
   for (const Gpu& gpu : machine.gpus) {
     const Route route = route_between(machine, fault.gpus.front(), gpu.index);
     if (route.nvlinks > 0 && !route.through_switch) gpus.insert(gpu.index);

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
+#include <fstream>
 
 #include "support/program.hpp"
 
@@ -39,6 +40,28 @@ inline std::vector<Measurement> measured(const Report& report, Metric metric,
 
 inline Report simulate(std::string_view machine, std::string_view options = "") {
   return run_gpuvet(fmt::format("check --json --simulate {} {}", machine, options)).report();
+}
+
+/// A file that lasts as long as the tests do.
+inline std::string file_holding(std::string_view text) {
+  static const ScratchFolder folder;
+  static int files = 0;
+  std::string path = folder.path(fmt::format("{}.json", ++files));
+  std::ofstream(path) << text;
+  return path;
+}
+
+/// A machine file that differs from a built-in machine by these members.
+inline std::string machine_like(std::string_view name, std::string_view members) {
+  return file_holding(fmt::format(R"({{"like": "{}", {}}})", name, members));
+}
+
+/// The options that plant a fault on each of the first `count` GPUs. `spec` has {} for the GPU.
+inline std::string on_every_gpu(std::string_view spec, int count = 8) {
+  std::string options;
+  for (int gpu = 0; gpu < count; ++gpu)
+    options += " --fault " + fmt::format(fmt::runtime(spec), gpu);
+  return options;
 }
 
 inline Finished run_sabotaged(const std::string& kind, std::string_view line,

@@ -65,7 +65,7 @@ TEST(PeCheck, LeavesOutGpusThatAreBusyOrAtFault) {
   for (const char* fault : {"busy:gpu=1", "wrong-sum:gpu=1"}) {
     const Report report = simulate("a100-container --only vecadd,pes --fault", fault);
     const std::vector<Measurement> puts = measured(report, Metric::put, Engine::sm);
-    EXPECT_EQ(puts.size(), 3U);
+    EXPECT_EQ(puts.size(), 6U);
     for (const Measurement& put : puts) EXPECT_FALSE(has(put.gpus, 1));
   }
 }

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <thread>
 
 #include "checks/kernels.hpp"
 #include "cli/program.hpp"
@@ -18,6 +19,7 @@ namespace {
 /// Where the planted faults lie in the first swept region. The tests expect them there.
 constexpr cu::Address planted_offset = 4096;
 constexpr std::size_t block_bytes = 1024;
+constexpr std::chrono::seconds delay{3};
 
 class Saboteur {
  public:
@@ -29,6 +31,19 @@ class Saboteur {
     }
     if (kind_ == "no-stream-wait") cuda.stream_wait_event.function = succeed;
     if (kind_ == "no-free") cuda.ctx_destroy.function = succeed;
+    if (kind_ == "slow-start") {
+      cuda.init.function = [this](unsigned flags) {
+        std::call_once(started_, [] { std::this_thread::sleep_for(delay); });
+        return honest_.init(flags).code;
+      };
+    }
+    if (kind_ == "slow-context") {
+      cuda.ctx_create.function = [this](auto... arguments) {
+        if (first_time()) std::this_thread::sleep_for(delay);
+        return honest_.ctx_create(arguments...).code;
+      };
+    }
+    if (kind_ == "slow-exit") std::atexit([] { std::this_thread::sleep_for(delay); });
     if (kind_ == "no-image") {
       cuda.module_load_data.function = [](auto...) { return cu::error::no_binary_for_gpu; };
     }
@@ -112,6 +127,7 @@ class Saboteur {
 
   std::string kind_;
   cu::Table honest_;
+  std::once_flag started_;
   std::mutex naming_;
   std::map<cu::Function, std::string> names_;
   bool verified_ = false;

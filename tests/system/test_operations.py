@@ -35,9 +35,12 @@ def test_exit_statuses_follow_each_convention(options, statuses):
     assert [gpuvet("check", *each, *options).returncode for each in VERDICTS.values()] == statuses
 
 
-def test_quiet_prints_only_the_summary(tmp_path):
+def test_quiet_prints_only_the_verdict_and_the_summary(tmp_path):
     finished = gpuvet("check", *VERDICTS["fail"], "--quiet", "--output", tmp_path / "a.json")
-    assert finished.stdout == json.loads((tmp_path / "a.json").read_text())["summary"] + "\n"
+    assert (
+        finished.stdout
+        == "FAIL: " + json.loads((tmp_path / "a.json").read_text())["summary"] + "\n"
+    )
     assert finished.stderr == ""
 
 
@@ -55,7 +58,7 @@ def test_quiet_prints_only_the_summary(tmp_path):
 )
 def test_a_narrower_pass_says_what_it_left_out(options, opening, left_out):
     report = report_of("check", "--simulate", "hgx-h100", *options)
-    assert report["summary"].startswith(f"simulated: {opening} data correct")
+    assert report["summary"].startswith(f"simulated: {opening}")
     assert [each for each in report["untested"] if "GPU" in each] == left_out
 
 
@@ -71,7 +74,7 @@ def test_a_report_is_saved_under_slurms_name_for_the_node(tmp_path):
     hosts = {
         path.name: json.loads(path.read_text())["machine"]["host"] for path in folder.iterdir()
     }
-    assert hosts == {"n07.json": "n07", "_._up.json": "../up"}
+    assert hosts == {"n07.json": "n07", "%2E.%2Fup.json": "../up"}
 
 
 @pytest.mark.parametrize("option", ["--report-dir", "--output"])

@@ -19,6 +19,7 @@
 #include "render/formats/markdown.hpp"
 #include "render/formats/prometheus.hpp"
 #include "render/formats/text.hpp"
+#include "render/phrases.hpp"
 
 namespace gpuvet::cli {
 namespace {
@@ -39,7 +40,8 @@ constexpr std::array formats{
     Format{".csv", render::write_csv},
     Format{".md", at_once<render::markdown>},
     Format{".prom", at_once<render::prometheus>},
-    Format{".txt", [](const Report& report, const Sink& sink) { sink(render::text(report)); }},
+    Format{".txt", [](const Report& report,
+                      const Sink& sink) { sink(render::text(report, {.for_file = true})); }},
 };
 
 /// Nothing at all for no node, so that a script can test the file's size.
@@ -56,7 +58,11 @@ std::string list_for_slurm(std::vector<std::string> hosts) {
 void print(const Report& report, const OutputOptions& options) {
   const Sink out = [](std::string_view text) { write_all(STDOUT_FILENO, text, "standard output"); };
   if (options.json) return write_report(report, out);
-  out(options.quiet ? printable(report.summary) + '\n' : render::text(report, style_of_output()));
+  if (!options.quiet) return out(render::text(report, style_of_output()));
+  // A look-up judges nothing.
+  const std::string verdict =
+      report.expected_rates.empty() ? render::verdict_word(report.verdict) + ": " : "";
+  out(verdict + printable(report.summary) + '\n');
 }
 
 const Format& format_of(const std::string& path) {

@@ -36,8 +36,20 @@ bool settles(const Report& later, const Report& failure) {
   const bool sees_all =
       !machine.environment.contains("CUDA_VISIBLE_DEVICES") && machine.unseen.empty();
   return fleet::checks_as_much(later, failure) &&
-         (sees_all || !fleet::has_other_gpus(machine, failure.machine)) &&
+         (sees_all || fleet::checks_same_gpus(later, failure)) &&
          (!is_simulated(later) || is_simulated(failure));
+}
+
+/// No two hosts get the same. Letters of any script stay as they are.
+std::string file_name_of(const std::string& host) {
+  std::string name;
+  for (const char letter : host) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool kept =
+        byte >= 0x80 || (is_plain_host({&letter, 1}) && !(name.empty() && letter == '.'));
+    name += kept ? std::string(1, letter) : fmt::format("%{:02X}", byte);
+  }
+  return name + ".json";
 }
 
 }  // namespace
@@ -48,15 +60,8 @@ std::string prepare_report_file(const std::string& folder, const std::string& ho
   // Another node can have made it meanwhile.
   if (std::error_code ignored; error && !std::filesystem::is_directory(folder, ignored))
     throw UsageError(fmt::format("--report-dir: cannot make '{}': {}", folder, error.message()));
-  std::string name = host.empty() ? "localhost" : host;
-  std::replace_if(
-      name.begin(), name.end(),
-      [](char letter) {
-        return !is_plain_host({&letter, 1});
-      },
-      '_');
-  if (name.starts_with('.')) name.front() = '_';
-  std::string path = std::filesystem::path(folder) / (name + ".json");
+  std::string path =
+      std::filesystem::path(folder) / file_name_of(host.empty() ? "localhost" : host);
   check_writable(path);
   return path;
 }

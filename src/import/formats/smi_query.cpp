@@ -170,6 +170,9 @@ void read_smi_gpu(const SmiFields& fields, Gpu& gpu) {
   gpu.name = fields.text("", {"Product Name"});
   gpu.uuid = fields.text("", {"GPU UUID"});
   gpu.serial = fields.text("", {"Serial Number"});
+  gpu.part_number = fields.text("", {"Board Part Number"});
+  gpu.vbios = fields.text("", {"VBIOS Version"});
+  gpu.module_id = fields.number("", {"Module Id", "Module ID"});
   const std::string_view id = after(fields.text("", {"Device Id", "Device ID"}), "0x");
   if (id.size() == 8) gpu.device_id = parse_number<std::uint32_t>(id.substr(0, 4), 16);
   gpu.memory = smi_memory(fields, "Total");
@@ -177,6 +180,7 @@ void read_smi_gpu(const SmiFields& fields, Gpu& gpu) {
   gpu.max_memory_clock_mhz = fields.number("Max Clocks", {"Memory"}, "MHz");
   gpu.power_limit_w = fields.number<double>(
       "", {"Enforced Power Limit", "Power Limit", "Current Power Limit"}, "W");
+  gpu.default_power_limit_w = fields.number<double>("", {"Default Power Limit"}, "W");
   gpu.pcie_maximum = smi_link(fields, "Max");
   gpu.pcie_device_generation = fields.number("PCIe Generation", {"Device Max"});
   gpu.repair_pending = fields.flag("Remapped Rows", {"Pending"});

@@ -8,7 +8,8 @@ namespace {
 std::optional<Finding> judge_ecc(const Inquiry& inquiry, const Gpu& gpu) {
   // Spare rows are few, and a healthy GPU uses next to none in its life.
   constexpr int many_rows = 8;
-  constexpr std::uint64_t many_corrections = 100;
+  const double many_corrections =
+      100 * std::max(1.0, inquiry.watched(gpu.index) / std::chrono::minutes(1));
   const auto finding = [&](Severity severity, const std::string& evidence, int xid) {
     return with_causes({.severity = severity, .gpus = {gpu.index}, .evidence = evidence},
                        {cause_of(*find_xid(xid), Confidence::confirmed)});
@@ -27,7 +28,7 @@ std::optional<Finding> judge_ecc(const Inquiry& inquiry, const Gpu& gpu) {
         48);
   }
   if (const auto rise = inquiry.rise(gpu.index, &ErrorCounts::ecc_corrected); rise > 0) {
-    return finding(rise >= many_corrections ? Severity::warn : Severity::info,
+    return finding(static_cast<double>(rise) >= many_corrections ? Severity::warn : Severity::info,
                    "ECC corrected " + counted(rise, "error") + " during the run.", 92);
   }
   if (gpu.remapped_rows >= many_rows) {

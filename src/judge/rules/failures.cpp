@@ -102,6 +102,13 @@ Diagnosis diagnose_crash(const Inquiry& inquiry, const Failure& failure) {
 }
 
 Diagnosis diagnose_hang(const Inquiry& inquiry, const Failure& failure) {
+  if (failure.hurried && failure.unreproduced) {
+    return {Code::hang,
+            false,
+            {{"The driver was slow to answer, and the time limit left no room to tell a slow start "
+              "from a hang.",
+              "run again with a longer --time-limit, and turn persistence mode on."}}};
+  }
   const auto& gpus = failure.gpus;
   if (gpus.size() >= 2 && gpus[0] != gpus[1] && failure.check == Check::peer) {
     return {Code::hang, true, broken_path_causes(inquiry, gpus[0], gpus[1])};

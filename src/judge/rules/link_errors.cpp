@@ -4,9 +4,28 @@
 namespace gpuvet::judge {
 namespace {
 
-/// A link corrects an odd error by sending again. Many in a few seconds mean a poor signal.
-Severity severity_of_errors(std::uint64_t count) {
-  return count >= 10 ? Severity::warn : Severity::info;
+/// A link corrects an odd error by sending again, and a short run can meet a few together.
+bool too_many(std::uint64_t count, double allowed_a_minute, Seconds watched) {
+  constexpr double few = 10;
+  return static_cast<double>(count) >=
+         std::max(few, allowed_a_minute * (watched / std::chrono::minutes(1)));
+}
+
+/// PCIe is built for one wrong bit in 10^12, which is 30 a minute at Gen5 x16.
+double sound_replays_a_minute(const Profile& profile) {
+  constexpr double bit_error_rate = 1e-12;
+  return nominal_rate(profile.link.value_or(PcieLink{5, 16})).gbps * 8e9 * 60 * bit_error_rate;
+}
+
+Severity nvlink_severity(std::uint64_t crc, std::uint64_t replays, std::uint64_t recoveries,
+                         Seconds watched) {
+  // A link recovers only when replays no longer get data through, and all traffic waits for it.
+  if (recoveries > 0) return Severity::fail;
+  constexpr double crc_errors_a_minute = 100 * 60;  // DCGM's limit
+  constexpr double replays_a_minute = 10;
+  const bool poor =
+      too_many(crc, crc_errors_a_minute, watched) || too_many(replays, replays_a_minute, watched);
+  return poor ? Severity::warn : Severity::info;
 }
 
 }  // namespace
@@ -14,11 +33,14 @@ Severity severity_of_errors(std::uint64_t count) {
 void find_link_errors(Inquiry& inquiry) {
   for (const Profile* profile : inquiry.checked()) {
     const int gpu = profile->gpu->index;
+    const Seconds watched = inquiry.watched(gpu);
     if (const auto replays = inquiry.rise(gpu, &ErrorCounts::pcie_replays);
         replays > 0 && !inquiry.explained(Code::pcie_errors, gpu)) {
       inquiry.add(
           Code::pcie_errors,
-          {.severity = severity_of_errors(replays),
+          {.severity = too_many(replays, sound_replays_a_minute(*profile), watched)
+                           ? Severity::warn
+                           : Severity::info,
            .gpus = {gpu},
            .evidence = "Its PCIe link counted " + counted(replays, "replay") + " during the run.",
            .cause = "The PCIe signal is poor, so packets have to be sent again.",
@@ -33,7 +55,7 @@ void find_link_errors(Inquiry& inquiry) {
       continue;
     inquiry.add(
         Code::nvlink_errors,
-        {.severity = severity_of_errors(crc + replays + recoveries),
+        {.severity = nvlink_severity(crc, replays, recoveries, watched),
          .gpus = {gpu},
          .evidence = fmt::format("During the run its NVLink counters rose: CRC errors by {}, "
                                  "replays by {} and recoveries by {}.",

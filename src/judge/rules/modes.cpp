@@ -35,6 +35,16 @@ void find_modes(Inquiry& inquiry) {
                 "its start.",
                 "run `sudo systemctl enable --now nvidia-persistenced`."});
 
+  tell_of_gpus(Code::ecc_off,
+               [&](const Gpu& gpu) {
+                 const Profile& profile = *inquiry.rate_model().profile(gpu.index);
+                 return gpu.ecc == false && profile.model != nullptr && !profile.is_geforce() &&
+                        !profile.intent->ecc;
+               },
+               "ECC is off.",
+               {"Without ECC, a bit that flips in memory goes unnoticed.",
+                "turn it on with `sudo nvidia-smi -e 1`, and reboot."});
+
   // CUDA can work on while nvidia-smi and all monitoring are broken.
   const auto error = read_error(machine.nvml_error);
   if (error && error->known->code == Code::driver_mismatch &&

@@ -1,4 +1,5 @@
 #include "judge/rules.hpp"
+#include "judge/setup.hpp"
 #include "judge/wording.hpp"
 
 namespace gpuvet::judge {
@@ -59,6 +60,38 @@ std::vector<Cause> degraded_causes(const Profile& profile, PcieLink link, bool b
   return causes;
 }
 
+Shortfall link_shortfall(const Inquiry& inquiry, const Profile& profile, bool below_siblings) {
+  const PcieLink link = *profile.link;
+  const bool awake = profile.sight == LinkSight::awake;
+  const bool slot_can_do_more = profile.slot && below(link, *profile.slot);
+  const expect::Intent& intent = *profile.intent;
+  if ((awake || !slot_can_do_more) &&
+      below(link, {intent.pcie_generation.value_or(0), intent.pcie_lanes.value_or(0)})) {
+    return {Reference::expect};
+  }
+  // A card can sit in a slot or a riser with fewer lanes than its port claims. A module cannot.
+  const bool trained_low =
+      below_siblings || (slot_can_do_more && on_bare_board(inquiry.machine(), profile));
+  return {below_siblings ? Reference::siblings : Reference::model,
+          {},
+          !(awake && trained_low),
+          host_link_crawls(inquiry, profile)};
+}
+
+Shortfall upstream_shortfall(const Inquiry& inquiry, const Profile& profile) {
+  const PcieLink bridge = profile.upstream->link;
+  const bool below_siblings = std::ranges::any_of(inquiry.machine().gpus, [&](const Gpu& gpu) {
+    const auto theirs = inquiry.rate_model().profile(gpu.index)->bottleneck();
+    return gpu.name == profile.gpu->name && theirs && nominal_rate(*theirs) > nominal_rate(bridge);
+  });
+  // Some boards wire every switch to the processor with eight lanes, and none with fewer.
+  const bool unlike_any_board = on_bare_board(inquiry.machine(), profile) && bridge.lanes < 8;
+  return {below_siblings ? Reference::siblings : Reference::model,
+          {},
+          !(profile.upstream_trained_low && (below_siblings || unlike_any_board)),
+          host_link_crawls(inquiry, profile)};
+}
+
 }  // namespace
 
 void find_degraded_links(Inquiry& inquiry) {
@@ -70,11 +103,14 @@ void find_degraded_links(Inquiry& inquiry) {
       continue;
     const std::size_t siblings = better_siblings(inquiry, *profile, link);
     const bool awake = profile->sight == LinkSight::awake;
+    const Shortfall missed = link_shortfall(inquiry, *profile, siblings > 0);
+    inquiry.as_built().restore_pcie(profile->gpu->index);
 
     std::string evidence = state_loss(inquiry, *profile, *profile->card);
-    evidence +=
-        fmt::format("{} {}; the card can do {}", awake ? "Its link runs at" : "Its link can reach",
-                    to_string(link), to_string(*profile->card));
+    evidence += fmt::format(
+        "{} {}; {} {}", awake ? "Its link runs at" : "Its link can reach", to_string(link),
+        missed.reference == Reference::expect ? "the --expect file asks for" : "the card can do",
+        to_string(*profile->card));
     if (profile->slot) evidence += ", and its slot " + to_string(*profile->slot);
     evidence += ".";
     if (siblings > 0)
@@ -82,9 +118,7 @@ void find_degraded_links(Inquiry& inquiry) {
     // Some cards also drop lanes to save power.
     if (!awake) evidence += " The link was not seen under load.";
     inquiry.add(Code::pcie_link_degraded,
-                with_causes({.severity = siblings > 0 && awake ? Severity::fail : Severity::warn,
-                             .gpus = {profile->gpu->index},
-                             .evidence = evidence},
+                with_causes(falling_short(missed, {profile->gpu->index}, evidence),
                             degraded_causes(*profile, link, siblings > 0)));
   }
 }
@@ -98,14 +132,18 @@ void find_narrow_upstream(Inquiry& inquiry) {
     const auto& [bridge, address] = *profile->upstream;
     // Gen6 switches hang off Gen5 processors by design.
     if (bridge.generation >= 5 && bridge.lanes >= 16) continue;
+    inquiry.as_built().restore_pcie(profile->gpu->index);
     Finding& finding = by_bridge[address];
+    const Shortfall missed = upstream_shortfall(inquiry, *profile);
+    finding.severity = std::max(finding.severity, expect::severity_of(missed));
     finding.gpus.push_back(profile->gpu->index);
     if (finding.gpus.size() > 1) continue;
-    finding.severity = Severity::warn;
+    finding.reference = missed.reference;
     finding.evidence =
         fmt::format("{}Its own link is {}, but the bridge at {} on the way to the CPU runs at {}.",
                     state_loss(inquiry, *profile, profile->slot.value_or(*profile->link)),
                     to_string(*profile->link), address, to_string(bridge));
+    if (profile->upstream_trained_low) finding.evidence += " Both ends of that link can do more.";
     finding.cause =
         "A link upstream, a switch's or the chipset's, is narrower or slower than the GPU's own.";
     finding.confidence = Confidence::confirmed;

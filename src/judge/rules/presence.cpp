@@ -32,10 +32,20 @@ bool cuda_did_not_start(const Inquiry& inquiry) {
   });
 }
 
+bool is_unbound(const UnseenGpu& gpu) { return !gpu.lost && gpu.driver.empty(); }
+
+/// A card of another model can be one that the driver does not support, kept for its display.
+bool has_unbound_sibling(const Machine& machine) {
+  return std::ranges::any_of(machine.unseen, [&](const UnseenGpu& unseen) {
+    return is_unbound(unseen) && unseen.device_id &&
+           std::ranges::count(machine.gpus, unseen.device_id, &Gpu::device_id) > 0;
+  });
+}
+
 std::string list_unbound(const Machine& machine) {
   std::string addresses;
   for (const UnseenGpu& unseen : machine.unseen) {
-    if (unseen.lost || !unseen.driver.empty()) continue;
+    if (!is_unbound(unseen)) continue;
     addresses.append(addresses.empty() ? "" : ", ").append(unseen.address);
   }
   return addresses;
@@ -66,7 +76,8 @@ void find_missing_gpus(Inquiry& inquiry) {
   if (cuda_did_not_start(inquiry)) return;
   const Machine& machine = inquiry.machine();
   const int present = static_cast<int>(machine.gpus.size());
-  const int wanted = inquiry.request().expect_gpus.value_or(present);
+  const int wanted =
+      std::max(inquiry.request().expect_gpus, inquiry.overrides().gpu_count).value_or(present);
   const std::string unbound = list_unbound(machine);
   if (present > wanted) {
     inquiry.note(fmt::format("CUDA shows {} GPUs, more than the {} expected.", present, wanted));
@@ -80,7 +91,9 @@ void find_missing_gpus(Inquiry& inquiry) {
     evidence += fmt::format(" The bus has more, with no driver bound: {}.", unbound);
     causes.push_back(
         {"The driver could not start the GPU, or does not support it.",
-         "read `sudo dmesg | grep NVRM`; power-cycle, and check the GPU's power cables.",
+         owners_fix(
+             inquiry,
+             "read `sudo dmesg | grep NVRM`; power-cycle, and check the GPU's power cables."),
          Confidence::likely});
   }
   if (machine.environment.contains("CUDA_VISIBLE_DEVICES") ||
@@ -91,11 +104,13 @@ void find_missing_gpus(Inquiry& inquiry) {
   }
   causes.push_back(
       {"A GPU has dropped off the bus or was never fitted.",
-       "compare `lspci -d 10de:` with `nvidia-smi -L`, then power-cycle and reseat it."});
-  inquiry.add(Code::gpu_missing,
-              with_causes({.severity = present < wanted ? Severity::fail : Severity::warn,
-                           .evidence = evidence},
-                          causes));
+       owners_fix(
+           inquiry,
+           "compare `lspci -d 10de:` with `nvidia-smi -L`, then power-cycle and reseat it.")});
+  const Shortfall missed = present < wanted
+                               ? Shortfall{Reference::expect}
+                               : Shortfall{Reference::siblings, {}, !has_unbound_sibling(machine)};
+  inquiry.add(Code::gpu_missing, with_causes(falling_short(missed, {}, evidence), causes));
 }
 
 }  // namespace gpuvet::judge

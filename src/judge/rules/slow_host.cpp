@@ -22,6 +22,18 @@ bool may_be_by_design(const Inquiry& inquiry, const Profile& profile, const Read
   return !profile.is_module() || reading.share() >= expect::fail_share / 2;
 }
 
+/// A guest is not shown the links above its GPUs, and clouds build those narrower than the card's.
+bool hidden_wiring_explains(const Inquiry& inquiry, const Profile& profile,
+                            const Reading& reading) {
+  double best = 0;
+  for (const Profile* other : inquiry.checked()) {
+    const Reading* theirs = inquiry.worst_reading(other->gpu->index, Check::host_link);
+    if (theirs != nullptr && other->gpu->name == profile.gpu->name)
+      best = std::max(best, theirs->share());
+  }
+  return inquiry.in_guest() && expect::all_agree(reading.share(), best);
+}
+
 std::vector<Cause> slow_host_causes(const Inquiry& inquiry, const Profile& profile,
                                     const Reading& reading) {
   const Machine& machine = inquiry.machine();
@@ -34,6 +46,14 @@ std::vector<Cause> slow_host_causes(const Inquiry& inquiry, const Profile& profi
                       "read it under load with `nvidia-smi -q`, or run `gpuvet check`.",
                       Confidence::likely});
   }
+  if (halved && hidden_wiring_explains(inquiry, profile, reading)) {
+    causes.push_back(
+        {"The host joins its GPUs to the processor by older or narrower links than the cards' own, "
+         "which a virtual machine is not shown. Some clouds are built so.",
+         "if the instance type is meant to have this rate, put it under `rates` in an --expect "
+         "file. Otherwise send this report to the provider, and ask for another instance.",
+         Confidence::likely});
+  }
   if (guest) {
     causes.push_back(
         {"The host of this virtual machine holds the rate down: its memory is on a "
@@ -44,12 +64,14 @@ std::vector<Cause> slow_host_causes(const Inquiry& inquiry, const Profile& profi
     causes.push_back(far_memory_cause(Confidence::possible));
   }
   if (!reading.expected.assumed && halved && (guest || profile.gpu->state.pcie_path.empty())) {
-    causes.push_back({"A link further upstream, which the evidence does not show, is narrow.",
-                      "on the host, follow `lspci -tv` up from the GPU and read each LnkSta."});
+    causes.push_back(
+        {"A link further upstream, which the evidence does not show, is narrow.",
+         owners_fix(inquiry, "follow `lspci -tv` up from the GPU and read each LnkSta.")});
   }
   causes.push_back({"The host's memory or PCIe root is slow or busy.",
-                    "stop other transfers, and check that every memory channel is filled and that "
-                    "the BIOS is set for performance."});
+                    owners_fix(inquiry,
+                               "stop other transfers, and check that every memory channel is "
+                               "filled and that the BIOS is set for performance.")});
   if (inquiry.imported()) {
     causes.push_back({"The copy used pageable memory, or the machine is in confidential mode.",
                       "measure with pinned memory, and see `nvidia-smi conf-compute -f`."});
@@ -98,10 +120,10 @@ void find_slow_host_links(Inquiry& inquiry) {
                         inquiry.found(Code::pcie_upstream_narrow, gpu);
     if (narrow && reading->severity() != Severity::fail) continue;
 
-    Finding finding{.severity = may_be_by_design(inquiry, *profile, *reading) ? Severity::warn
-                                                                              : reading->severity(),
-                    .gpus = {gpu},
-                    .evidence = state_shortfall(*reading)};
+    reading->weigh(may_be_by_design(inquiry, *profile, *reading) ||
+                       hidden_wiring_explains(inquiry, *profile, *reading),
+                   host_link_crawls(inquiry, *profile));
+    Finding finding = reading->finding({gpu}, state_shortfall(*reading));
     if (!narrow && profile->hosted_on_pcie() && profile->sight == expect::LinkSight::awake) {
       finding.evidence += " The link itself has trained fully.";
     }

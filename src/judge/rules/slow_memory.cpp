@@ -30,11 +30,10 @@ void find_slow_memory(Inquiry& inquiry) {
     const Reading* reading = inquiry.worst_memory_reading(gpu.index);
     if (reading == nullptr || !reading->slow() || inquiry.explained(Code::memory_slow, gpu.index))
       continue;
-    inquiry.add(Code::memory_slow, with_causes({.severity = reading->severity(),
-                                                .gpus = {gpu.index},
-                                                .evidence = state_shortfall(*reading)},
-                                               after_setup(inquiry, *reading->figure,
-                                                           slow_memory_causes(inquiry, gpu))));
+    inquiry.add(
+        Code::memory_slow,
+        with_causes(reading->finding({gpu.index}, state_shortfall(*reading)),
+                    after_setup(inquiry, *reading->figure, slow_memory_causes(inquiry, gpu))));
   }
 }
 

@@ -18,9 +18,26 @@ PairReadings worst_of_pairs(const Inquiry& inquiry) {
   return worst;
 }
 
-bool reverse_is_healthy(const PairReadings& worst, Pair pair) {
-  const auto reverse = worst.find(reversed(pair));
-  return reverse != worst.end() && !reverse->second->slow();
+/// The same kind of transfer the other way, if that was healthy and clearly faster. One of another
+/// kind says nothing: between sockets a kernel is slow both ways, and a copy engine is not.
+const Reading* healthy_reverse(const Inquiry& inquiry, const Reading& reading) {
+  const Measurement& figure = *reading.figure;
+  const Reading* reverse =
+      inquiry.reading_of(series_of(figure), {figure.gpus.back(), figure.gpus.front()});
+  const bool faster = reverse != nullptr && !reverse->slow() &&
+                      figure.value < reverse->figure->value * expect::steady_pass_share;
+  return faster ? reverse : nullptr;
+}
+
+/// Whether a guest's pairs on this wire are all as slow, so that its host's wiring is the reason.
+bool hidden_wiring_explains(const Inquiry& inquiry, const PairReadings& worst,
+                            const Reading& reading) {
+  if (!inquiry.in_guest()) return false;
+  double best = 0;
+  for (const auto& [pair, other] : worst) {
+    if (other->expected.wire == reading.expected.wire) best = std::max(best, other->share());
+  }
+  return expect::all_agree(reading.share(), best);
 }
 
 bool on_wrong_wire(const Reading& reading) {
@@ -29,31 +46,34 @@ bool on_wrong_wire(const Reading& reading) {
 }
 
 /// Whether a finding on one of its GPUs accounts for this slow pair.
-bool has_other_cause(const Inquiry& inquiry, const PairReadings& worst, const Reading& reading) {
+bool has_other_cause(const Inquiry& inquiry, const Reading& reading) {
   const auto& gpus = reading.figure->gpus;
   const bool proved = on_wrong_wire(reading) && reading.figure->wire_basis == WireBasis::counters;
   if (inquiry.explained(Code::peer_slow, gpus)) return true;
   if (!proved && inquiry.found(Code::throttled, gpus, Severity::fail)) return true;
+  // A milder fault does not account for a worse one.
+  const Severity severity = reading.severity();
   // Fewer links, fewer lanes and staging slow both directions alike.
-  const bool both_ways = !reverse_is_healthy(worst, pair_of(gpus));
+  const bool both_ways = healthy_reverse(inquiry, reading) == nullptr;
   if (reading.expected.wire == Wire::nvlink) {
     if (reading.figure->wire == Wire::unknown && inquiry.found(Code::peer_wrong_wire, gpus))
       return true;
-    return !proved && both_ways && inquiry.found(Code::nvlink_down, gpus);
+    return !proved && both_ways &&
+           (inquiry.found(Code::nvlink_down, gpus, severity) ||
+            inquiry.found(Code::nvlink_slow, gpus, severity));
   }
-  if (inquiry.found(Code::host_link_slow, gpus)) return true;
-  return both_ways &&
-         (narrow_link_explains(inquiry, gpus) || inquiry.found(Code::peer_wrong_wire, gpus));
+  if (inquiry.found(Code::host_link_slow, gpus, severity)) return true;
+  return both_ways && (narrow_link_explains(inquiry, gpus, severity) ||
+                       inquiry.found(Code::peer_wrong_wire, gpus));
 }
 
 /// Some processors forward peer traffic slowly by design, but not in just one direction.
-void excuse_processor(const Inquiry& inquiry, const PairReadings& worst, const Reading& reading) {
+bool processor_explains(const Inquiry& inquiry, const Reading& reading) {
   const auto [from, to] = pair_of(reading.figure->gpus);
   const bool one_switch =
       route_between(inquiry.machine(), from, to).distance == Distance::one_switch;
-  if (!reverse_is_healthy(worst, {from, to}) && (!one_switch || reading.expected.assumed)) {
-    reading.warn_at_most();
-  }
+  return reading.expected.wire != Wire::nvlink && (!one_switch || reading.expected.assumed) &&
+         healthy_reverse(inquiry, reading) == nullptr;
 }
 
 std::vector<Cause> wrong_wire_causes(const Reading& reading) {
@@ -131,8 +151,7 @@ std::vector<Culprit> blame_among(const Inquiry& inquiry, const PairReadings& wor
   Pairs bad;
   Pairs tried;
   for (const auto& [pair, reading] : worst) {
-    if (!include(*reading) || (reading->slow() && has_other_cause(inquiry, worst, *reading)))
-      continue;
+    if (!include(*reading) || (reading->slow() && has_other_cause(inquiry, *reading))) continue;
     (is_bad(*reading) ? bad : tried).insert(pair);
   }
   return blame(bad, tried);
@@ -146,15 +165,15 @@ void find_wrong_wires(Inquiry& inquiry, const PairReadings& worst) {
   for (const Culprit& culprit : blame_among(inquiry, worst, comparable, on_wrong_wire)) {
     const Reading& reading = worst_of(worst, culprit);
     const Measurement& figure = *reading.figure;
-    const bool excused = reading.excuse || setup_cause(inquiry, figure);
+    const bool excused = reading.excuse || setup_cause(inquiry, figure) ||
+                         hidden_wiring_explains(inquiry, worst, reading);
     const std::string_view proof = figure.wire_basis == WireBasis::counters
                                        ? " The byte counters show the data on PCIe, not NVLink."
                                        : " That is the rate of PCIe; no counters show the wire.";
     inquiry.add(
         Code::peer_wrong_wire,
-        with_causes({.severity = excused ? Severity::warn : Severity::fail,
-                     .gpus = culprit.gpus,
-                     .evidence = state_shortfall(reading).append(proof) + state_extent(culprit)},
+        with_causes(falling_short({reading.expected.reference, {}, excused}, culprit.gpus,
+                                  state_shortfall(reading).append(proof) + state_extent(culprit)),
                     after_setup(inquiry, figure, wrong_wire_causes(reading))));
   }
 }
@@ -167,30 +186,27 @@ void find_slow_on(Inquiry& inquiry, const PairReadings& worst, bool nvlink) {
   for (const Culprit& culprit : blame_among(inquiry, worst, on_this_wire, slow)) {
     const Reading& reading = worst_of(worst, culprit);
     std::string evidence = state_shortfall(reading) + state_extent(culprit);
-    const Pair pair = pair_of(reading.figure->gpus);
-    if (reverse_is_healthy(worst, pair)) {
-      evidence += fmt::format(" The other direction reaches {}.",
-                              gbps(worst.at(reversed(pair))->figure->value));
-    }
-    inquiry.add(
-        Code::peer_slow,
-        with_causes({.severity = reading.severity(), .gpus = culprit.gpus, .evidence = evidence},
-                    after_setup(inquiry, *reading.figure,
-                                nvlink ? slow_nvlink_causes(reading)
-                                       : slow_pcie_causes(inquiry, culprit, reading))));
+    if (const Reading* reverse = healthy_reverse(inquiry, reading))
+      evidence += fmt::format(" The other direction reaches {}.", gbps(reverse->figure->value));
+    inquiry.add(Code::peer_slow,
+                with_causes(reading.finding(culprit.gpus, evidence),
+                            after_setup(inquiry, *reading.figure,
+                                        nvlink ? slow_nvlink_causes(reading)
+                                               : slow_pcie_causes(inquiry, culprit, reading))));
   }
 }
 
 }  // namespace
 
 void find_slow_peers(Inquiry& inquiry) {
-  const PairReadings worst = worst_of_pairs(inquiry);
+  PairReadings worst = worst_of_pairs(inquiry);
   for (const Reading& reading : inquiry.readings()) {
-    if (reading.slow() && expect::is_direct(*reading.figure) &&
-        reading.expected.wire != Wire::nvlink) {
-      excuse_processor(inquiry, worst, reading);
-    }
+    if (!reading.slow() || !expect::is_direct(*reading.figure)) continue;
+    reading.weigh(processor_explains(inquiry, reading) ||
+                  hidden_wiring_explains(inquiry, worst, reading));
   }
+  // Weighing can change which reading of a pair is its worst.
+  worst = worst_of_pairs(inquiry);
   find_wrong_wires(inquiry, worst);
   find_slow_on(inquiry, worst, true);
   find_slow_on(inquiry, worst, false);

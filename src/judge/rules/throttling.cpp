@@ -23,6 +23,7 @@ struct Throttle {
   Severity severity = Severity::info;
   std::string_view sign;
   Cause cause;
+  Mender mender = Mender::owner;
 };
 
 Cause overheating() {
@@ -54,8 +55,9 @@ std::optional<Throttle> forced_slowdown(const Gpu& gpu, const GpuState& state) {
   return std::nullopt;
 }
 
-std::optional<Throttle> soft_slowdown(const Inquiry& inquiry, const Gpu& gpu,
+std::optional<Throttle> soft_slowdown(const Inquiry& inquiry, const Profile& profile,
                                       const GpuState& state) {
+  const Gpu& gpu = *profile.gpu;
   if (!at_work(state)) return std::nullopt;
   if (holds(state, slowdown::software_thermal) && clock_below(gpu, state, 0.8)) {
     return Throttle{Severity::warn, "The driver has lowered the clock for heat", overheating()};
@@ -70,16 +72,21 @@ std::optional<Throttle> soft_slowdown(const Inquiry& inquiry, const Gpu& gpu,
                     {"The chassis or a faulty sensor is capping the GPU's power early.",
                      "check the BMC's power policy and the GPU's power cables."}};
   }
+  // A data-centre GPU with room in its power limit runs at its maximum. A graphics card's maximum
+  // is one that it never reaches.
+  const bool reaches_maximum = profile.model != nullptr && profile.model->clock_mhz > 0;
+  const double low = reaches_maximum ? 0.75 : 0.5;
   // Clocks take a moment to rise, so every reading has to agree.
   const auto states = inquiry.states(gpu.index);
   const auto stuck = [&](const GpuState* each) {
-    return !each->sm_clock_mhz || clock_below(gpu, *each, 1.0 / 3);
+    return !each->sm_clock_mhz || clock_below(gpu, *each, low);
   };
   if (!state.sm_clock_mhz || !std::all_of(states.begin(), states.end(), stuck)) return std::nullopt;
   return Throttle{Severity::warn,
                   "The clock stays low under load",
                   {"The clock is locked, or stuck in a power-saving state.",
-                   "reset it with `sudo nvidia-smi -rgc` and `-rac`, or reboot."}};
+                   "reset it with `sudo nvidia-smi -rgc` and `-rac`, or reboot."},
+                  Mender::user};
 }
 
 std::string state_clocks(const Gpu& gpu, const GpuState& state) {
@@ -101,7 +108,7 @@ void find_throttling(Inquiry& inquiry) {
     const GpuState* when = nullptr;
     for (const GpuState* state : inquiry.states(gpu.index)) {
       auto throttle = forced_slowdown(gpu, *state);
-      if (!throttle) throttle = soft_slowdown(inquiry, gpu, *state);
+      if (!throttle) throttle = soft_slowdown(inquiry, *profile, *state);
       if (!throttle || throttle->severity < worst.severity) continue;
       if (throttle->severity == worst.severity && !at_work(*state)) continue;
       worst = *throttle;
@@ -117,6 +124,7 @@ void find_throttling(Inquiry& inquiry) {
       finding.evidence += " " + state_shortfall(*memory);
       finding.severity = std::max(finding.severity, memory->severity());
     }
+    if (worst.mender == Mender::owner) worst.cause.fix = owners_fix(inquiry, worst.cause.fix);
     inquiry.add(Code::throttled, with_causes(std::move(finding), {worst.cause}));
   }
 }

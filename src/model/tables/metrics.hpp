@@ -64,16 +64,17 @@ struct MetricRow {
   Counting counts = Counting::one_way;
   bool one_engine = false;  ///< there is no choice of engine to name in its label
   bool sweeps = false;      ///< its size is whatever memory was free
+  bool steady = false;  ///< like GPUs agree on it, in a GPU or over NVLink, within a few percent
 };
 
 // clang-format off
 inline constexpr auto metric_rows = std::to_array<MetricRow>({
     {.id = Metric::vecadd, .name = "vecadd", .label = "vector add", .subject = "Vector add",
      .check = Check::vecadd, .scope = Scope::gpu, .judging = Judging::judged,
-     .counts = Counting::two_reads_and_a_write, .one_engine = true},
+     .counts = Counting::two_reads_and_a_write, .one_engine = true, .steady = true},
     {.id = Metric::memory_copy, .name = "memory-copy", .label = "memory copy", .subject = "A copy inside the GPU",
      .check = Check::memory, .scope = Scope::gpu, .judging = Judging::judged,
-     .counts = Counting::read_and_write},
+     .counts = Counting::read_and_write, .steady = true},
     {.id = Metric::memory_sweep, .name = "memory-sweep", .label = "write and check", .subject = "The memory sweep",
      .check = Check::memory, .scope = Scope::gpu, .judging = Judging::shown,
      .counts = Counting::read_and_write, .one_engine = true, .sweeps = true},
@@ -85,7 +86,7 @@ inline constexpr auto metric_rows = std::to_array<MetricRow>({
      .check = Check::host_link, .scope = Scope::host, .judging = Judging::shown,
      .counts = Counting::both_ways},
     {.id = Metric::peer, .name = "peer", .label = "direct", .subject = "A peer copy",
-     .check = Check::peer, .scope = Scope::direct, .judging = Judging::judged},
+     .check = Check::peer, .scope = Scope::direct, .judging = Judging::judged, .steady = true},
     {.id = Metric::peer_duplex, .name = "peer-duplex", .label = "duplex", .subject = "A two-way peer copy",
      .check = Check::peer, .scope = Scope::direct, .judging = Judging::shown,
      .counts = Counting::both_ways},

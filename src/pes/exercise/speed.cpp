@@ -1,4 +1,4 @@
-// The bandwidth of put and get and the latency of put, round a ring, one pair at a time.
+// The bandwidth of put and get and the latency of put, both ways round a ring, one pair at a time.
 
 #include <fmt/format.h>
 
@@ -72,16 +72,19 @@ void measure_trial(Exercise& exercise, int from, int to, const Trial& trial) {
   samples.summarise(exercise.seen().measurements.back());
 }
 
-/// Each PE and the next, less those pairs whose two GPUs have been covered.
+/// Each PE and the next, and then the other way, less those pairs whose GPUs have been covered.
 std::vector<std::pair<int, int>> ring(const Exercise& exercise) {
   std::vector<std::pair<int, int>> pairs;
   std::vector<std::pair<int, int>> covered;
-  for (int pe = 0; pe < exercise.size(); ++pe) {
-    const int next = exercise.peers_of(pe).front();
-    const std::pair gpus{exercise.job().gpu(pe).index, exercise.job().gpu(next).index};
-    if (has(covered, gpus)) continue;
-    covered.push_back(gpus);
-    pairs.emplace_back(pe, next);
+  for (const bool back : {false, true}) {
+    for (int pe = 0; pe < exercise.size(); ++pe) {
+      const int next = exercise.peers_of(pe).front();
+      const auto [from, to] = back ? std::pair(next, pe) : std::pair(pe, next);
+      const std::pair gpus{exercise.job().gpu(from).index, exercise.job().gpu(to).index};
+      if (has(covered, gpus)) continue;
+      covered.push_back(gpus);
+      pairs.emplace_back(from, to);
+    }
   }
   return pairs;
 }

@@ -98,6 +98,7 @@ void md_finding(MarkdownPage& page, const Finding& finding) {
     advice.push_back(fmt::format("Cause ({}): {}", name_of(finding.confidence), finding.cause));
   for (const std::string& other : finding.other_causes) advice.push_back("Or: " + other);
   if (!finding.fix.empty()) advice.push_back("Fix: " + finding.fix);
+  for (std::string& line : identity_lines(finding)) advice.push_back(std::move(line));
   page.list("", advice);
 }
 

@@ -35,7 +35,7 @@ std::string text(const Report& report, TextStyle style) {
     default:  // of a later gpuvet
       spans_nodes(report) ? add_fleet(page, report) : add_checks(page, report);
   }
-  add_closing(page, report);
+  add_closing(page, report, style.for_file);
   return page.text();
 }
 

@@ -6,7 +6,8 @@ namespace gpuvet::render {
 
 struct TextStyle {
   bool colour = false;
-  int width = 100;  ///< where prose wraps
+  int width = 100;        ///< where prose wraps
+  bool for_file = false;  ///< it is kept or sent on, so findings say all that identifies a GPU
 };
 
 /// The report as its command shows it. The last line is the verdict.

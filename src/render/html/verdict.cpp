@@ -27,6 +27,7 @@ void show_finding(Markup& out, const Finding& finding, std::size_t number) {
   Finding where;
   where.gpus = finding.gpus;
   where.pes = finding.pes;
+  where.devices = finding.devices;
   const std::size_t hosts = finding.hosts.size();
   out.add(" <span>{}</span> <code>{}</code></h3>\n",
           {joined({hosts > 1 ? counted(hosts, "node") : compact_hosts(finding.hosts),
@@ -45,6 +46,7 @@ void show_finding(Markup& out, const Finding& finding, std::size_t number) {
             std::string("Cause (").append(name_of(finding.confidence)) + "):", finding.cause);
   paragraph("fix", "Fix:", finding.fix);
   for (const std::string& other : finding.other_causes) paragraph("other", "Or:", other);
+  for (const std::string& line : identity_lines(finding)) paragraph("other", "", line);
   out.add("</article>\n");
 }
 

@@ -111,11 +111,14 @@ void add_conventions(Page& page, const Figures& figures) {
   if (!all.empty()) page.footnote(all);
 }
 
-bool blames_pcie(const Report& report) {
-  return std::any_of(report.findings.begin(), report.findings.end(), [](const Finding& each) {
-    return each.severity > Severity::info &&
-           has(std::array{Code::pcie_link_degraded, Code::pcie_upstream_narrow, Code::pcie_errors},
-               each.code);
+/// A report of release 0.1 passes a figure that is all that its degraded link can give.
+bool passes_a_degraded_link(const Report& report, const Figures& figures) {
+  return std::ranges::any_of(report.findings, [&](const Finding& finding) {
+    const auto passes = [&](const Measurement* each) {
+      return each->status == Status::pass && (finding.gpus.empty() || each->gpus == finding.gpus);
+    };
+    return has(std::array{Code::pcie_link_degraded, Code::pcie_upstream_narrow}, finding.code) &&
+           std::ranges::any_of(figures, passes);
   });
 }
 
@@ -189,7 +192,7 @@ std::vector<Figures> rate_rows(const Figures& figures) {
 void add_remarks(Page& page, const Report& report, Check check, const Figures& figures) {
   if (check != Check::burn_in) add_proofs(page, report, check);
   add_conventions(page, figures);
-  if (check == Check::host_link && !figures.empty() && blames_pcie(report)) {
+  if (check == Check::host_link && passes_a_degraded_link(report, figures)) {
     page.footnote("Each rate is judged against its link as it runs. The findings judge the link.");
   }
 }

@@ -8,7 +8,28 @@
 namespace gpuvet::render {
 namespace {
 
-void add_finding(Page& page, const Finding& finding) {
+/// "nvidia-smi 4, 0000:5d:00.0".
+std::string where_to_find(const GpuIdentity& gpu) {
+  return joined({gpu.nvml_index ? fmt::format("nvidia-smi {}", *gpu.nvml_index) : "", gpu.address});
+}
+
+/// "GPU 3 (nvidia-smi 4, 0000:5d:00.0)".
+std::string located(const GpuIdentity& gpu) {
+  const std::string where = where_to_find(gpu);
+  return fmt::format("GPU {}{}", gpu.index, where.empty() ? "" : " (" + where + ")");
+}
+
+void add_identities(Page& page, const Finding& finding, bool for_file) {
+  std::vector<std::string> lines = for_file ? identity_lines(finding) : std::vector<std::string>{};
+  if (!for_file && finding.devices.size() > 1) {
+    std::vector<std::string> each;
+    std::ranges::transform(finding.devices, std::back_inserter(each), located);
+    lines = {"These are " + joined(each) + "."};
+  }
+  for (const std::string& line : lines) page.hanging({}, 6, {line, Tone::faint});
+}
+
+void add_finding(Page& page, const Finding& finding, bool for_file) {
   constexpr std::size_t indent = 6;
   constexpr std::array tones{Tone::strong, Tone::warning, Tone::bad};
   const auto severity = static_cast<std::size_t>(finding.severity);
@@ -25,6 +46,7 @@ void add_finding(Page& page, const Finding& finding) {
     page.hanging({"      Or:"}, indent + 4, {other});
   }
   if (!finding.fix.empty()) page.hanging({"      Fix:", Tone::strong}, indent + 5, {finding.fix});
+  add_identities(page, finding, for_file);
 }
 
 void add_list(Page& page, const std::string& title, const std::vector<std::string>& items) {
@@ -62,9 +84,27 @@ std::string finding_subject(const Finding& finding) {
   const std::vector<int>& gpus = finding.gpus;
   const bool two = is_pair(gpus);
   const std::string pes = finding.pes.size() == 1 ? "PE " : "PEs ";
+  const bool one = !two && gpus.size() <= 2 && finding.devices.size() == 1;
+  const std::string named = one ? located(finding.devices.front()) : gpus_phrase(gpus);
   return joined({compact_hosts(finding.hosts),
-                 two ? fmt::format("GPUs {} and {}", gpus[0], gpus[1]) : gpus_phrase(gpus),
+                 two ? fmt::format("GPUs {} and {}", gpus[0], gpus[1]) : named,
                  finding.pes.empty() ? "" : pes + compact_list(finding.pes)});
+}
+
+std::vector<std::string> identity_lines(const Finding& finding) {
+  const auto labelled = [](std::string_view label, const std::string& value) {
+    return value.empty() ? "" : fmt::format("{} {}", label, value);
+  };
+  std::vector<std::string> lines;
+  lines.reserve(finding.devices.size());
+  for (const GpuIdentity& gpu : finding.devices) {
+    lines.push_back(fmt::format(
+        "GPU {} is {}.", gpu.index,
+        joined({where_to_find(gpu), labelled("UUID", gpu.uuid), labelled("serial", gpu.serial),
+                labelled("module", gpu.module_id ? std::to_string(*gpu.module_id) : ""),
+                labelled("part", gpu.part_number), labelled("VBIOS", gpu.vbios)})));
+  }
+  return lines;
 }
 
 std::vector<std::string> untested_phrases(const Report& report) {
@@ -93,8 +133,8 @@ std::vector<std::string> skip_phrases(const Report& report) {
   return phrases;
 }
 
-void add_closing(Page& page, const Report& report) {
-  for (const Finding& finding : report.findings) add_finding(page, finding);
+void add_closing(Page& page, const Report& report, bool for_file) {
+  for (const Finding& finding : report.findings) add_finding(page, finding, for_file);
   add_list(page, "Skipped", skip_phrases(report));
   add_list(page, "Notes", report.seen.notes);
   add_untested(page, report);

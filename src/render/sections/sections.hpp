@@ -9,7 +9,7 @@ namespace gpuvet::render {
 /// The host, its driver and the GPUs that were used.
 void add_header(Page& page, const Report& report);
 /// Findings, what was skipped, notes, what was not tested, and last the verdict.
-void add_closing(Page& page, const Report& report);
+void add_closing(Page& page, const Report& report, bool for_file);
 
 void add_checks(Page& page, const Report& report);
 void add_burn_in(Page& page, const Report& report);
@@ -62,6 +62,8 @@ std::string pcie_phrase(const Report& report, const Gpu& gpu);
 
 /// "GPUs 1 and 0", "GPU 2, PE 2", "node[03,17], GPU 3".
 std::string finding_subject(const Finding& finding);
+/// A sentence for each of its GPUs, with all that a supplier will ask for.
+std::vector<std::string> identity_lines(const Finding& finding);
 std::vector<std::string> skip_phrases(const Report& report);
 
 std::vector<std::string> untested_phrases(const Report& report);

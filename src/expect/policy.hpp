@@ -1,0 +1,52 @@
+#pragma once
+
+// How much a shortfall weighs. `fail` means that no sound machine looks like this, and `warn` is
+// for what is real but may be meant. Rules say what was missed, and only this says how badly.
+
+#include "model/report.hpp"
+
+namespace gpuvet::expect {
+
+/// A rate passes from this share of its wire's, or of the one in an --expect file.
+constexpr double pass_share = 0.85;
+/// It fails under this share of its wire's.
+constexpr double fail_share = 0.60;
+/// A steady rate passes from this share of its siblings'.
+constexpr double steady_pass_share = 0.92;
+/// It fails under this share of theirs.
+constexpr double steady_fail_share = 0.75;
+constexpr std::size_t fewest_siblings = 3;
+/// No host is built to leave a card less than this share of its own link's rate.
+constexpr double crawling_share = 0.1;
+
+struct Shortfall {
+  Reference reference = Reference::wire;
+  std::optional<double> share;  ///< of the reference, for a rate; a fact is simply missed
+  /// A sound machine can look like this: by its design, by a setting, by the GPU's place, or
+  /// because it is a guest whose like GPUs all agree and which cannot see their wiring.
+  bool may_be_meant = false;
+  /// The host link is under `crawling_share`, and no mode explains it.
+  bool crawls = false;
+};
+
+/// `info` for a rate that is high enough.
+constexpr Severity severity_of(const Shortfall& shortfall) {
+  const bool steady = shortfall.reference == Reference::siblings;
+  if (shortfall.share >= (steady ? steady_pass_share : pass_share)) return Severity::info;
+  if (shortfall.reference == Reference::expect || shortfall.crawls) return Severity::fail;
+  const bool mild = shortfall.share >= (steady ? steady_fail_share : fail_share);
+  return shortfall.may_be_meant || mild ? Severity::warn : Severity::fail;
+}
+
+constexpr Status status_of(Severity severity) {
+  if (severity == Severity::info) return Status::pass;
+  return severity == Severity::warn ? Status::warn : Status::fail;
+}
+
+/// Whether a share of the healthy rate is one that all like GPUs agree on, given the best of
+/// theirs.
+constexpr bool all_agree(double share, double best_share) {
+  return best_share < pass_share && share >= best_share * steady_fail_share;
+}
+
+}  // namespace gpuvet::expect

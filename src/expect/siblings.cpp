@@ -1,0 +1,56 @@
+#include "expect/siblings.hpp"
+
+#include "expect/policy.hpp"
+
+namespace gpuvet::expect {
+namespace {
+
+bool has_siblings_to_match(const Machine& machine, const Measurement& figure) {
+  const auto idle = [&](int index) {
+    const Gpu* gpu = machine.find(index);
+    return gpu != nullptr && !is_busy(*gpu);
+  };
+  if (!row_of(figure.metric).steady || figure.all_at_once || figure.gpus.empty() ||
+      !std::ranges::all_of(figure.gpus, idle)) {
+    return false;
+  }
+  return scope_of(figure.metric) == Scope::gpu ||
+         (is_direct(figure) && route_between(machine, figure.gpus[0], figure.gpus[1]).nvlinks > 0);
+}
+
+/// Wires of another width, and memories of another speed, are no siblings.
+Rate width_of(const RateModel& rate_model, const Measurement& figure) {
+  if (unit_of(figure.metric) != gigabytes_a_second) return {};
+  const auto designs = rate_model.outlook(figure).designs;
+  return designs.empty() ? Rate{} : designs.front().healthy;
+}
+
+}  // namespace
+
+std::map<std::size_t, Lag> find_laggards(const RateModel& rate_model,
+                                         std::span<const Measurement> figures) {
+  const Machine& machine = rate_model.machine();
+  if (machine.instrumented) return {};
+  std::map<std::tuple<Series, Bytes, std::string_view, Rate>, std::vector<std::size_t>> groups;
+  for (std::size_t place = 0; place < figures.size(); ++place) {
+    const Measurement& figure = figures[place];
+    if (!has_siblings_to_match(machine, figure)) continue;
+    groups[{series_of(figure), figure.bytes, machine.gpu(figure.gpus.front()).name,
+            width_of(rate_model, figure)}]
+        .push_back(place);
+  }
+  std::map<std::size_t, Lag> laggards;
+  for (auto& [kind, places] : groups) {
+    if (places.size() <= fewest_siblings) continue;
+    // The median would let slow GPUs vouch for each other once they are half.
+    std::ranges::sort(places, {}, [&](std::size_t place) { return figures[place].value; });
+    const double usual = figures[places[places.size() * 3 / 4]].value;
+    for (const std::size_t place : places) {
+      if (severity_of({Reference::siblings, figures[place].value / usual}) > Severity::info)
+        laggards[place] = {usual, places.size() - 1};
+    }
+  }
+  return laggards;
+}
+
+}  // namespace gpuvet::expect

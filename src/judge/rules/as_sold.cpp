@@ -1,0 +1,96 @@
+// A GPU against the model whose name it bears.
+
+#include "judge/rules.hpp"
+#include "judge/wording.hpp"
+
+namespace gpuvet::judge {
+namespace {
+
+using expect::Model;
+
+/// One thing that a model has so much of.
+struct Feature {
+  std::string_view unit;
+  double (*of_gpu)(const Gpu&);      ///< 0 for unknown
+  double (*of_model)(const Model&);  ///< likewise
+  double low_share;                  ///< boards of one model differ by less
+  double impossible_share;           ///< no setting or way of sharing leaves so little
+};
+
+constexpr std::array features{
+    Feature{"SMs", [](const Gpu& gpu) -> double { return gpu.sm_count.value_or(0); },
+            [](const Model& model) -> double { return model.sms; }, 0.95, 0.75},
+    // ECC and the driver take up to a tenth. Software that shares a GPU can show any part.
+    Feature{"GB of memory",
+            [](const Gpu& gpu) { return gpu.memory.value_or(Bytes{}).real() / gib(1).real(); },
+            [](const Model& model) -> double { return model.memory_gb; }, 0.8, 0},
+    Feature{"GB/s at its memory's pins", [](const Gpu& gpu) { return expect::pin_rate(gpu).gbps; },
+            [](const Model& model) {
+              return model.memory_kind == expect::MemoryKind::hbm ? model.memory_rate.gbps : 0;
+            },
+            0.85, 0.6},
+    Feature{"MHz as its highest clock",
+            [](const Gpu& gpu) -> double { return gpu.max_sm_clock_mhz.value_or(0); },
+            [](const Model& model) -> double { return model.clock_mhz; }, 0.85, 0.6},
+};
+
+/// A part of a GPU is meant to have less than the whole.
+bool is_part(const Machine& machine, const Gpu& gpu) {
+  return expect::is_mig(gpu) || gpu.virtualisation == Virtualisation::vgpu ||
+         machine.environment.contains("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE");
+}
+
+int most_sms_alike(const Machine& machine, const Gpu& gpu) {
+  int most = 0;
+  for (const Gpu& other : machine.gpus) {
+    if (other.name == gpu.name && other.device_id == gpu.device_id)
+      most = std::max(most, other.sm_count.value_or(0));
+  }
+  return most;
+}
+
+std::optional<Finding> short_of_model(const Gpu& gpu) {
+  const auto match = expect::find_model(gpu);
+  if (!match) return std::nullopt;
+  std::vector<std::string> lacks;
+  bool impossible = false;
+  for (const Feature& feature : features) {
+    const double own = feature.of_gpu(gpu);
+    double sold = feature.of_model(*match->model);
+    for (const Model* variant : match->others) sold = std::min(sold, feature.of_model(*variant));
+    if (own <= 0 || own >= sold * feature.low_share) continue;
+    lacks.push_back(fmt::format("{:.0f} {}, not {:.0f}", own, feature.unit, sold));
+    impossible = impossible || own < sold * feature.impossible_share;
+  }
+  if (lacks.empty()) return std::nullopt;
+  return falling_short({Reference::model, {}, !impossible}, {gpu.index},
+                       fmt::format("It has less than the {} as it is sold: {}.", match->model->name,
+                                   fmt::join(lacks, "; ")));
+}
+
+}  // namespace
+
+void find_lesser_gpus(Inquiry& inquiry) {
+  for (const Profile* profile : inquiry.checked()) {
+    const Gpu& gpu = *profile->gpu;
+    if (is_part(inquiry.machine(), gpu)) continue;
+    std::optional<Finding> finding = short_of_model(gpu);
+    if (const int most = most_sms_alike(inquiry.machine(), gpu);
+        gpu.sm_count.value_or(most) < most) {
+      finding =
+          falling_short({Reference::siblings}, {gpu.index},
+                        fmt::format("It has {} SMs, and another GPU of the same model has {}.",
+                                    *gpu.sm_count, most));
+    }
+    if (!finding) continue;
+    inquiry.add(Code::not_as_sold,
+                with_causes(*finding,
+                            {{"It is a cut-down part, or runs firmware that is not its model's.",
+                              "compare its part number and VBIOS with the order, and send this "
+                              "report to whoever supplied it."},
+                             {"Software that shares the GPU shows this process only a part of it.",
+                              "compare with `nvidia-smi -q` outside the container."}}));
+  }
+}
+
+}  // namespace gpuvet::judge

@@ -1,0 +1,97 @@
+// What an --expect file says that a GPU is. Its keys for links, power, rates and the number of
+// GPUs belong to the rules on those.
+
+#include "judge/rules.hpp"
+#include "judge/wording.hpp"
+
+namespace gpuvet::judge {
+namespace {
+
+/// A name such as "H100" stands for every variant that it fits.
+bool is_model(const Profile& profile, const std::string& name) {
+  if (const auto named = expect::find_model(name); named && profile.model != nullptr)
+    return named->model == profile.model || has(named->others, profile.model);
+  return contains(lower_case(profile.gpu->name) + " ", lower_case(name) + " ");
+}
+
+class Comparison {
+ public:
+  /// `found` is empty when the evidence does not show it.
+  void add(std::string_view what, const std::string& meant, const std::string& found, bool right) {
+    if (found.empty()) return add_unread(what);
+    if (!right)
+      wrong_.push_back(fmt::format("The --expect file says that the {} is {}, but it is {}.", what,
+                                   meant, found));
+  }
+  void add_unread(std::string_view what) { unread_.push_back(what); }
+
+  void file(Inquiry& inquiry, const std::vector<int>& gpus) const {
+    if (!wrong_.empty()) {
+      inquiry.add(
+          Code::not_as_expected,
+          with_causes(falling_short({Reference::expect}, gpus,
+                                    printable(fmt::format("{}", fmt::join(wrong_, " ")))),
+                      {{"The machine is not built or set up as the file says.",
+                        "have it set up so, or ask for another; if the file is wrong, correct it.",
+                        Confidence::confirmed}}));
+    } else if (!unread_.empty()) {
+      inquiry.add_obstacle(
+          Code::not_as_expected,
+          with_causes({.gpus = gpus,
+                       .evidence = fmt::format(
+                           "The --expect file gives the {}, which the evidence does not show.",
+                           fmt::join(unread_, " and the "))},
+                      {{"NVML does not answer, or the output that was read leaves it out.",
+                        "run `gpuvet check` where `nvidia-smi -q` shows it, or take the key out.",
+                        Confidence::likely}}));
+    }
+  }
+
+ private:
+  std::vector<std::string> wrong_;
+  std::vector<std::string_view> unread_;
+};
+
+Comparison compare_gpu(const Inquiry& inquiry, const Profile& profile) {
+  const Gpu& gpu = *profile.gpu;
+  const expect::Intent& intent = *profile.intent;
+  Comparison comparison;
+  if (intent.model)
+    comparison.add("model", *intent.model, gpu.name, is_model(profile, *intent.model));
+  if (intent.memory_gb) {
+    // ECC and the driver take up to a tenth of the size on the label.
+    const double size = gpu.memory.value_or(Bytes{}).real() / gib(1).real();
+    comparison.add("memory", fmt::format("{} GB", *intent.memory_gb),
+                   gpu.memory ? fmt::format("{:.0f} GB", size) : "",
+                   size >= *intent.memory_gb * 0.89);
+  }
+  const auto mode = [](std::optional<bool> on) { return on ? (*on ? "on" : "off") : ""; };
+  if (intent.ecc)
+    comparison.add("ECC mode", mode(intent.ecc), mode(gpu.ecc), gpu.ecc == intent.ecc);
+  if (intent.power_limit_w && !gpu.power_limit_w) comparison.add_unread("power limit");
+  // For other tools' figures, these two keys supply the wiring that is not shown.
+  if (inquiry.imported()) return comparison;
+  if (intent.nvlinks > 0 && !was_asked(gpu)) comparison.add_unread("NVLinks");
+  if ((intent.pcie_lanes || intent.pcie_generation) && profile.hosted_on_pcie() &&
+      profile.sight == expect::LinkSight::assumed) {
+    comparison.add_unread("PCIe link");
+  }
+  return comparison;
+}
+
+}  // namespace
+
+void find_unmet_expectations(Inquiry& inquiry) {
+  if (const auto& meant = inquiry.overrides().driver) {
+    const std::string& driver = inquiry.machine().driver_version;
+    Comparison comparison;
+    comparison.add("driver", *meant, driver, (driver + ".").starts_with(*meant + "."));
+    comparison.file(inquiry, {});
+  }
+  for (const Profile* profile : inquiry.checked()) {
+    if (!inquiry.found(Code::gpu_lost, profile->gpu->index))
+      compare_gpu(inquiry, *profile).file(inquiry, {profile->gpu->index});
+  }
+}
+
+}  // namespace gpuvet::judge

@@ -1,0 +1,57 @@
+#include "run/patience.hpp"
+
+#include "run/pe_step.hpp"
+
+namespace gpuvet::run {
+namespace {
+
+constexpr double step_backstop = 6;
+constexpr double discovery_backstop = 12;
+constexpr double most_of_the_time = 0.8;
+
+}  // namespace
+
+Wait Patience::within_limit(Seconds usual, double share, Seconds least) const {
+  const Seconds fitted = std::max(least, Seconds(limit_ - Clock::now()) * share);
+  return {std::min(usual, fitted), fitted < usual};
+}
+
+Wait Patience::for_start() const { return {step_timeout_ * discovery_backstop}; }
+
+Wait Patience::for_discovery() const {
+  return within_limit(for_start().length, most_of_the_time, step_timeout_);
+}
+
+Wait Patience::for_round(const Round& round, const Machine& machine, bool second) const {
+  Seconds longest{};
+  Seconds duration{};
+  bool long_silences = machine.instrumented;
+  for (const Lane& lane : round) {
+    for (const Step& step : lane) {
+      const bool pes = step.task == Task::pes;
+      longest =
+          std::max(longest, allowance(step, machine, step_timeout_) * (pes ? pe_step_turns : 1));
+      duration = std::max(duration, step.duration);
+      long_silences = long_silences || pes;
+    }
+  }
+  const Seconds usual = longest * step_backstop;
+  if (long_silences) return {usual};
+  return second ? within_limit(usual, most_of_the_time, duration + step_timeout_ / 2)
+                : within_limit(usual, 1.0 / 3, duration + step_timeout_ * 1.1);
+}
+
+Wait Patience::for_clean_up() const { return {step_timeout_ * step_backstop}; }
+
+Wait Patience::for_exit(const Machine& machine) const {
+  constexpr Seconds for_contexts{10};
+  // Without persistence mode, the last process to leave shuts each GPU down, one after another.
+  constexpr Seconds for_each_gpu{5};
+  constexpr long unknown_count = 8;
+  const auto cold =
+      std::ranges::count_if(machine.gpus, [](const Gpu& gpu) { return gpu.persistence != true; });
+  return within_limit(for_contexts + for_each_gpu * (machine.gpus.empty() ? unknown_count : cold),
+                      1, for_contexts);
+}
+
+}  // namespace gpuvet::run
