@@ -1,41 +1,35 @@
 // nvcc -arch=native -o hello_kernel hello_kernel.cu
 //
-// Launches one kernel in one, two and three dimensions. Every thread says who it is.
+// Launches one kernel in one, two and three dimensions. Every thread works out its place in the
+// whole grid from its block's index and its own.
 
-#include <cstdio>
+#include "check.cuh"
 
 __global__ void hello() {
-  printf("Hello from block (%u,%u,%u), thread (%u,%u,%u)\n", blockIdx.x, blockIdx.y, blockIdx.z,
-         threadIdx.x, threadIdx.y, threadIdx.z);
+  const unsigned x = blockIdx.x * blockDim.x + threadIdx.x;
+  const unsigned y = blockIdx.y * blockDim.y + threadIdx.y;
+  const unsigned z = blockIdx.z * blockDim.z + threadIdx.z;
+  const unsigned width = gridDim.x * blockDim.x;
+  const unsigned height = gridDim.y * blockDim.y;
+  const unsigned index = (z * height + y) * width + x;
+  printf("Hello from block (%u,%u,%u), thread (%u,%u,%u): position (%u,%u,%u), index %u\n",
+         blockIdx.x, blockIdx.y, blockIdx.z, threadIdx.x, threadIdx.y, threadIdx.z, x, y, z, index);
 }
 
-// A launch returns at once and returns nothing, so there are two errors to ask for: whether the
-// kernel could start, and whether it ran to its end. Waiting for it also prints its output.
-bool finished() {
-  cudaError_t error = cudaGetLastError();
-  if (error == cudaSuccess) error = cudaDeviceSynchronize();
-  if (error != cudaSuccess) fprintf(stderr, "The kernel failed: %s\n", cudaGetErrorString(error));
-  return error == cudaSuccess;
+void launch(dim3 grid, dim3 block) {
+  printf("\n%ux%ux%u blocks of %ux%ux%u threads:\n", grid.x, grid.y, grid.z, block.x, block.y,
+         block.z);
+  hello<<<grid, block>>>();
+  CHECK(cudaGetLastError());
+  CHECK(cudaDeviceSynchronize());
 }
 
 int main() {
   int gpus = 0;
-  const cudaError_t error = cudaGetDeviceCount(&gpus);
-  if (error != cudaSuccess) {
-    fprintf(stderr, "No usable GPU: %s\n", cudaGetErrorString(error));
-    return 1;
-  }
+  CHECK(cudaGetDeviceCount(&gpus));
   printf("CUDA devices: %d\n", gpus);
 
-  printf("\n2 blocks of 4 threads:\n");
-  hello<<<2, 4>>>();
-  if (!finished()) return 1;
-
-  printf("\n2x2 blocks of 2x2 threads:\n");
-  hello<<<dim3(2, 2), dim3(2, 2)>>>();
-  if (!finished()) return 1;
-
-  printf("\n1x1x2 blocks of 2x2x2 threads:\n");
-  hello<<<dim3(1, 1, 2), dim3(2, 2, 2)>>>();
-  return finished() ? 0 : 1;
+  launch(2, 4);
+  launch(dim3(2, 2), dim3(2, 2));
+  launch(dim3(1, 1, 2), dim3(2, 2, 2));
 }

@@ -1,19 +1,11 @@
 // nvcc -arch=native -o vector_add vector_add.cu
 //
-// Adds two vectors on the GPU and checks every element.
+// Adds the vectors i and 2i on the GPU, and checks every element.
 // Usage: vector_add [ELEMENTS]
 
-#include <cstdio>
-#include <cstdlib>
 #include <vector>
 
-#define CHECK(call) check((call), #call, __FILE__, __LINE__)
-
-void check(cudaError_t error, const char* call, const char* file, int line) {
-  if (error == cudaSuccess) return;
-  fprintf(stderr, "%s:%d: %s: %s\n", file, line, call, cudaGetErrorString(error));
-  exit(1);
-}
+#include "check.cuh"
 
 __global__ void add(float* sum, const float* left, const float* right, size_t count) {
   const size_t i = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
@@ -22,7 +14,7 @@ __global__ void add(float* sum, const float* left, const float* right, size_t co
 
 int main(int argc, char** argv) {
   char* rest = nullptr;
-  const long long asked = argc > 1 ? strtoll(argv[1], &rest, 10) : 1000000;
+  const long long asked = argc > 1 ? strtoll(argv[1], &rest, 10) : 1000;
   if (argc > 2 || (rest && *rest) || asked < 1 || asked > 1000000000) {
     fprintf(stderr, "Usage: vector_add [ELEMENTS], from 1 to 1000000000\n");
     return 2;
@@ -35,14 +27,15 @@ int main(int argc, char** argv) {
   CHECK(cudaMalloc(&gpu_right, bytes));
   CHECK(cudaMalloc(&gpu_sum, bytes));
 
-  // Small whole numbers add exactly, and none of these sums is 0, as untouched memory often is.
   std::vector<float> left(count), right(count), sum(count);
   for (size_t i = 0; i < count; ++i) {
-    left[i] = 1 + i % 1000003;
-    right[i] = 2 * (i % 1009);
+    left[i] = i;
+    right[i] = 2 * i;
   }
   CHECK(cudaMemcpy(gpu_left, left.data(), bytes, cudaMemcpyHostToDevice));
   CHECK(cudaMemcpy(gpu_right, right.data(), bytes, cudaMemcpyHostToDevice));
+  // These bytes make a NaN, which equals nothing, so an element that is never written is wrong.
+  CHECK(cudaMemset(gpu_sum, 0xFF, bytes));
 
   const unsigned threads = 256;
   const unsigned blocks = (count + threads - 1) / threads;
@@ -51,14 +44,17 @@ int main(int argc, char** argv) {
 
   // This copy waits for the kernel, and returns its error if it had one.
   CHECK(cudaMemcpy(sum.data(), gpu_sum, bytes, cudaMemcpyDeviceToHost));
-  size_t errors = 0;
-  for (size_t i = 0; i < count; ++i) errors += sum[i] != left[i] + right[i];
-
   CHECK(cudaFree(gpu_left));
   CHECK(cudaFree(gpu_right));
   CHECK(cudaFree(gpu_sum));
 
-  printf("The last sum is %.0f + %.0f = %.0f\n", left.back(), right.back(), sum.back());
+  printf("Blocks: %u, Threads a block: %u, Spare threads: %zu\n", blocks, threads,
+         size_t{blocks} * threads - count);
+  size_t errors = 0;
+  for (size_t i = 0; i < count; ++i) {
+    errors += sum[i] != left[i] + right[i];
+    if (i < 3 || i == count - 1) printf("%.0f + %.0f = %.0f\n", left[i], right[i], sum[i]);
+  }
   printf("Elements: %zu, Errors: %zu\n", count, errors);
   return errors == 0 ? 0 : 1;
 }

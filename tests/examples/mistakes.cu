@@ -1,4 +1,6 @@
-// The CUDA mistakes of docs/first-programs.md, each made on purpose: `mistakes NAME`. Those that
+// nvcc -arch=native -o mistakes mistakes.cu
+//
+// The CUDA mistakes of docs/lessons/mistakes.md, each made on purpose: `mistakes NAME`. Those that
 // stop the compiler are chosen with -DNO_GLOBAL or -DRETURNS_VALUE.
 
 #include <cstdio>
@@ -20,7 +22,7 @@ void
 __global__ void increment(float* values) { values[blockIdx.x * blockDim.x + threadIdx.x] += 1; }
 
 int report(cudaError_t error) {
-  printf("%s\n", cudaGetErrorString(error));
+  printf("CUDA: %s\n", cudaGetErrorString(error));
   return error == cudaSuccess ? 0 : 1;
 }
 

@@ -1,4 +1,8 @@
-// The NVSHMEM mistakes and start-up orders of docs/first-programs.md: `mistakes_nvshmem NAME`.
+// clang-format off
+// nvcc -arch=native -rdc=true -o mistakes_nvshmem mistakes_nvshmem.cu -I$NVSHMEM_HOME/include -L$NVSHMEM_HOME/lib -Xlinker -rpath=$NVSHMEM_HOME/lib -l:libnvshmem_host.so.3 -lnvshmem_device
+// clang-format on
+//
+// The NVSHMEM mistakes and start-up orders of docs/lessons/: `mistakes_nvshmem NAME`.
 
 #include <nvshmem.h>
 #include <nvshmemx.h>
