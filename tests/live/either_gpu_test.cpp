@@ -172,7 +172,13 @@ TEST_P(OneGpu, HelloAddsVectors) {
   EXPECT_EQ(report.verdict, Verdict::pass);
   ASSERT_EQ(report.seen.sums.size(), 6U);
   EXPECT_EQ(report.seen.sums.back().index, 999U);
-  for (const ShownSum& shown : report.seen.sums) EXPECT_EQ(shown.left + shown.right, shown.sum);
+  for (const ShownSum& shown : report.seen.sums) {
+    const auto i = static_cast<double>(shown.index);
+    EXPECT_EQ(std::tie(shown.left, shown.right, shown.sum), std::tuple(i, 2 * i, 3 * i));
+  }
+  EXPECT_THAT(report.seen.proofs.at(0).what, testing::HasSubstr("1000 sums of varied numbers"));
+  EXPECT_EQ(run_gpuvet(line("hello vecadd --json --elements 1000003")).report().seen.sums.at(5).sum,
+            6);
 }
 
 INSTANTIATE_TEST_SUITE_P(simulator, OneGpu, testing::Values(false));

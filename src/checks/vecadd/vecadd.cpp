@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+#include <cstring>
+
 #include "checks/table.hpp"
 #include "checks/vecadd/kernels.hpp"
 #include "measure/flows.hpp"
@@ -62,6 +65,54 @@ void measure_vecadd(StepContext& context) {
   measure_flows(context, std::array{flow}, 3);
 }
 
+std::vector<std::uint64_t> first_and_last_of(std::uint64_t length) {
+  constexpr std::uint64_t at_each_end = 3;
+  std::vector<std::uint64_t> indices;
+  for (std::uint64_t index = 0; index < length; ++index) {
+    if (index == at_each_end && length > 2 * at_each_end) index = length - at_each_end;
+    indices.push_back(index);
+  }
+  return indices;
+}
+
+/// Adds the arrays again with i and 2i at both ends, which a person can check by eye. False when
+/// one of those sums is wrong.
+bool show_plain_sums(StepContext& context, std::span<const Region> arrays) {
+  GpuContext& device = context.device();
+  const Queue queue = main_queue(device);
+  const std::vector<std::uint64_t> indices = first_and_last_of(arrays[2].words());
+  // Counting starts again at a million, below which a float holds 3i exactly.
+  const auto plain = [](std::uint64_t index) { return static_cast<float>(index % 1'000'000); };
+  const auto element = [&](std::size_t array, std::uint64_t index) {
+    return arrays[array].slice(word_size * index, word_size);
+  };
+
+  std::vector<float> values;
+  for (const std::uint64_t index : indices)
+    values.insert(values.end(), {plain(index), 2 * plain(index), -1});
+  const Bytes size = word_size * values.size();
+  const Region staged = device.regions(Place::host, 1, size, size).front();
+  std::memcpy(staged.host, values.data(), size.count);
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    copy(queue, Engine::copy, element(at % 3, indices[at / 3]),
+         staged.slice(word_size * at, word_size));
+  }
+  add(queue, arrays[2], arrays[0], arrays[1]);
+
+  Defect wrong{.words = indices.size()};
+  for (const std::uint64_t index : indices) {
+    const float sum = device.download<float>(element(2, index)).front();
+    context.seen.sums.push_back({device.gpu(), index, plain(index), 2 * plain(index), sum});
+    const auto bits =
+        std::bit_cast<kernels::Word>(sum) ^ std::bit_cast<kernels::Word>(3 * plain(index));
+    if (bits != 0) wrong.first.push_back({word_size * index, bits});
+  }
+  wrong.bad_words = wrong.first.size();
+  if (wrong.bad_words == 0) return true;
+  context.report(std::move(wrong), context.step().gpus, arrays);
+  return false;
+}
+
 void hello_vecadd(StepContext& context) {
   GpuContext& device = context.device();
   const std::uint64_t length = context.worker.request.elements;
@@ -71,17 +122,10 @@ void hello_vecadd(StepContext& context) {
     context.report(std::move(*wrong), context.step().gpus, arrays);
     return;
   }
-  constexpr std::uint64_t at_each_end = 3;
-  for (std::uint64_t index = 0; index < length; ++index) {
-    if (index == at_each_end && length > 2 * at_each_end) index = length - at_each_end;
-    const auto element = [&](const Region& array) {
-      return static_cast<double>(
-          device.download<float>(array.slice(word_size * index, word_size)).front());
-    };
-    context.seen.sums.push_back(
-        {device.gpu(), index, element(arrays[0]), element(arrays[1]), element(arrays[2])});
+  if (show_plain_sums(context, arrays)) {
+    context.proved(fmt::format("{} of varied numbers checked as well, and none was wrong",
+                               counted(length, "sum")));
   }
-  context.proved(fmt::format("{} checked, and none was wrong", counted(length, "sum")));
 }
 
 }  // namespace
