@@ -128,12 +128,13 @@ GPUVET_JSON_FIELDS_WITH(roomy, Crossing, hosts, gpus, round, rail, seen, status)
 GPUVET_JSON_FIELDS(Change, host, what, before, after)
 GPUVET_JSON_FIELDS_WITH(roomy, Fleet, groups, crossings, changes, bad_nodes, lost_nodes,
                         retired_nodes)
+GPUVET_JSON_FIELDS(Criterion, name, status, detail)
 GPUVET_JSON_FIELDS(ExpectedRate, metric, healthy, nominal, advertised, wire, basis)
 GPUVET_JSON_FIELDS(Step, task, check, gpus, metric, engine, direction, bytes, probe, all_at_once,
                    run, after_rest, duration)
 
 GPUVET_JSON_FIELDS_WITH(as_report, Report, simulated, redacted, verdict, summary, seconds, started,
-                        version, findings, untested, expected_rates, request, machine,
+                        version, findings, untested, expected_rates, criteria, request, machine,
                         seen.measurements, seen.proofs, seen.defects, seen.failures, seen.states,
                         seen.skipped, seen.notes, seen.greetings, seen.sums, seen.pe_greetings,
                         fleet, nodes, schema)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/criteria.hpp"
 #include "model/fleet.hpp"
 #include "model/json/later_values.hpp"
 
@@ -83,6 +84,7 @@ struct Report : Evidence {
   std::vector<Finding> findings;   ///< worst first
   std::vector<Untested> untested;  ///< what such a run cannot show
   std::vector<ExpectedRate> expected_rates;
+  std::vector<Criterion> criteria;  ///< of `bandwidth`
 
   // Only where `spans_nodes`.
   std::vector<Report> nodes;  ///< each with a `machine.host` of its own
