@@ -1,5 +1,6 @@
 #include "judge/judge.hpp"
 
+#include "judge/criteria.hpp"
 #include "judge/errors.hpp"
 #include "judge/rating.hpp"
 #include "judge/rules.hpp"
@@ -34,6 +35,8 @@ Report assess(Evidence evidence, const expect::Overrides& overrides,
   Verdict at_least = Verdict::pass;
   for (const Report& later : from_later) at_least = std::max(at_least, uphold(inquiry, later));
   sum_up(inquiry, report, at_least);
+  if (report.request.command == Command::bandwidth)
+    report.criteria = bandwidth_criteria(inquiry, report);
   return report;
 }
 

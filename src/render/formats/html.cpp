@@ -54,6 +54,11 @@ void show_results(Markup& out, const Report& report) {
     web::show_rates(out, report);
   web::Transcript text;
   add_expected_rates(text.page(), report);
+  if (!report.criteria.empty()) text.page().line({text.page().title("Criteria")});
+  for (const Criterion& each : report.criteria) {
+    text.page().hanging(criterion_cell(each.status), 0,
+                        {joined({std::string(name_of(each.name)), each.detail}, ": ")});
+  }
   if (command == Command::hello) add_hello(text.page(), report);
   text.show(out);
 }

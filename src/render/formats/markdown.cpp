@@ -139,6 +139,12 @@ void md_rates(MarkdownPage& page, const Report& report) {
   for (const ExpectedRate& each : report.expected_rates)
     rows.push_back({std::string(name_of(each.metric)), figure(each.healthy.gbps), each.basis});
   page.table("What to expect", rows);
+
+  rows = {{"Criterion", "Status", "Detail"}};
+  for (const Criterion& each : report.criteria)
+    rows.push_back(
+        {std::string(name_of(each.name)), criterion_cell(each.status).text, each.detail});
+  page.table("Criteria", rows);
 }
 
 }  // namespace

@@ -209,6 +209,7 @@ void add_sweeps(Page& page, const Report& report, const Figures& figures) {
   page.table(sweeps.table());
   page.footnote(sweep_convention(report.request, figures));
   add_link_rates(page, report, sweeps.largest());
+  add_quoted_figures(page, report, sweeps.largest());
 }
 
 void add_bandwidth(Page& page, const Report& report) {
@@ -219,6 +220,7 @@ void add_bandwidth(Page& page, const Report& report) {
          {report.request.engine == Engine::sm ? "by kernel" : "by copy engine", Tone::faint}});
     add_sweeps(page, report, figures);
   }
+  add_criteria(page, report);
 }
 
 }  // namespace gpuvet::render

@@ -15,6 +15,8 @@ void add_checks(Page& page, const Report& report);
 void add_burn_in(Page& page, const Report& report);
 void add_expected_rates(Page& page, const Report& report);
 void add_bandwidth(Page& page, const Report& report);
+/// Whether a `bandwidth` run works, reaches its rate and its speed-up, and repeats.
+void add_criteria(Page& page, const Report& report);
 void add_hello(Page& page, const Report& report);
 void add_hello_kernel(Page& page, const Report& report);
 void add_hello_vecadd(Page& page, const Report& report);
@@ -28,6 +30,8 @@ void add_proofs(Page& page, const Report& report, Check check);
 void add_pairs(Page& page, const Report& report, const Figures& figures);
 /// What the hardware should give, under a table of `bandwidth`. `largest` has a figure a column.
 void add_link_rates(Page& page, const Report& report, const Figures& largest);
+/// Why tutorials quote other figures than these.
+void add_quoted_figures(Page& page, const Report& report, const Figures& largest);
 
 using GpuList = std::vector<const Gpu*>;
 /// Those that `--devices` chose.
@@ -64,6 +68,7 @@ std::string pcie_phrase(const Report& report, const Gpu& gpu);
 std::string finding_subject(const Finding& finding);
 /// A sentence for each of its GPUs, with all that a supplier will ask for.
 std::vector<std::string> identity_lines(const Finding& finding);
+Cell criterion_cell(CriterionStatus status);
 std::vector<std::string> skip_phrases(const Report& report);
 
 std::vector<std::string> untested_phrases(const Report& report);
