@@ -11,6 +11,7 @@ namespace gpuvet::importer {
 void read_nvbandwidth_text(std::string_view lines, Pieces& pieces);
 void read_p2p_test(std::string_view lines, Pieces& pieces);
 void read_bandwidth_test(std::string_view lines, Pieces& pieces);
+void read_peer_bandwidth(std::string_view lines, Pieces& pieces);
 void read_nccl_tests(std::string_view lines, Pieces& pieces);
 void read_smi_query(std::string_view lines, Pieces& pieces);
 void read_smi_topo(std::string_view lines, Pieces& pieces);
@@ -20,6 +21,8 @@ void read_smi_nvlink(std::string_view lines, Pieces& pieces);
 void read_error_log(std::string_view lines, Pieces& pieces);
 /// For a text in which nothing else was found. False when it is no kernel log.
 bool read_quiet_kernel_log(std::string_view lines, Pieces& pieces);
+/// Likewise. A line that is given alone is taken to be an error, even if it is an everyday phrase.
+bool read_lone_error(std::string_view lines, Pieces& pieces);
 
 /// A JSON object found in the input.
 struct Document {

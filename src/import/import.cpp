@@ -19,6 +19,7 @@ struct TextFormat {
 constexpr std::array text_formats{TextFormat{"nvbandwidth (text or JSON)", read_nvbandwidth_text},
                                   TextFormat{"p2pBandwidthLatencyTest", read_p2p_test},
                                   TextFormat{"bandwidthTest", read_bandwidth_test},
+                                  TextFormat{"tables of NVLink against PCIe", read_peer_bandwidth},
                                   TextFormat{"nccl-tests", read_nccl_tests},
                                   TextFormat{"nvidia-smi -q", read_smi_query},
                                   TextFormat{"nvidia-smi topo -m", read_smi_topo},
@@ -27,7 +28,8 @@ constexpr std::array text_formats{TextFormat{"nvbandwidth (text or JSON)", read_
 std::string known_formats() {
   std::string list;
   for (const TextFormat& format : text_formats) list.append(format.name).append(", ");
-  return list + "gpuvet's JSON reports, and logs with a known CUDA, NVSHMEM, Xid or SXid error";
+  return list +
+         "gpuvet's JSON reports, and logs with a known CUDA, nvcc, NVSHMEM, Xid or SXid error";
 }
 
 void read_source(std::string_view bytes, Pieces& pieces) {
@@ -45,8 +47,15 @@ void read_source(std::string_view bytes, Pieces& pieces) {
   read_error_log(text, pieces);
   const std::string bare = bare_lines(text);
   for (const TextFormat& format : text_formats) format.read(bare, pieces);
-  if (pieces.all().size() == before && !read_quiet_kernel_log(text, pieces))
-    throw UsageError("nothing in it was recognised; gpuvet reads " + known_formats());
+  if (pieces.all().size() > before || read_quiet_kernel_log(text, pieces) ||
+      read_lone_error(text, pieces))
+    return;
+  if (contains(bare, "Spread is the widest")) {
+    throw UsageError(
+        "this is the text of `gpuvet bandwidth`, which has judged its own table; to judge that run "
+        "again, give its JSON report (--output FILE.json)");
+  }
+  throw UsageError("nothing in it was recognised; gpuvet reads " + known_formats());
 }
 
 }  // namespace

@@ -32,6 +32,7 @@ void find_odd_labels(Inquiry& inquiry);
 void find_slow_nvlinks(Inquiry& inquiry);
 void find_link_errors(Inquiry& inquiry);
 void find_slow_peers(Inquiry& inquiry);
+void count_slow_serial_copies(Inquiry& inquiry);
 void find_slow_staging(Inquiry& inquiry);
 void find_slow_allreduce(Inquiry& inquiry);
 void find_shared_uplinks(Inquiry& inquiry);
@@ -64,6 +65,7 @@ constexpr std::array rules{
     find_slow_nvlinks,         //
     find_link_errors,          //
     find_slow_peers,           //
+    count_slow_serial_copies,  //
     find_slow_staging,         //
     find_slow_allreduce,       //
     find_shared_uplinks,       //

@@ -10,14 +10,16 @@ namespace gpuvet::logs {
 struct KnownError {
   int number = 0;  ///< CUDA's code; 0 for any other error
   /// Its names and messages, with '|' between them. One that starts with '?' is an everyday phrase,
-  /// and counts in a log only on a line that also speaks of CUDA.
+  /// and counts in a log only on a line that also speaks of CUDA. One that ends in '*' can
+  /// stop inside a word, and a closing '#' stands for any number but 0.
   std::string_view spellings;
   Code code = Code::program_error;
   Severity severity = Severity::warn;
   std::string_view cause;
   std::string_view fix;
-  bool sticky = false;        ///< the process can use CUDA no more
-  bool surroundings = false;  ///< a limit of the installation, and no fault of the machine
+  bool sticky = false;              ///< the process can use CUDA no more
+  bool surroundings = false;        ///< a limit of the installation, and no fault of the machine
+  bool only_when_repeated = false;  ///< a log that holds it once is normal
 };
 
 // What several tables say.
@@ -39,6 +41,8 @@ constexpr std::string_view nvlink_fix =
 std::span<const KnownError> cuda_errors();
 /// Those of NVML, the loader, the kernel module and NVSHMEM.
 std::span<const KnownError> library_messages();
+/// Those of the compiler, the linker, compute-sanitizer and mpirun.
+std::span<const KnownError> program_mistakes();
 
 /// Null when there is none.
 const KnownError* find_cuda_error(int code);

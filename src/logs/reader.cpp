@@ -19,17 +19,32 @@ struct Spelling {
   std::string text;  ///< in lower case
   const KnownError* known = nullptr;
   bool everyday = false;
+  char wildcard = 0;  ///< that followed `text`
+
+  bool starts(std::string_view line) const {
+    if (!line.starts_with(text)) return false;
+    if (wildcard == 0) return word_ends(line, text.size());
+    return wildcard == '*' ||
+           (line.size() > text.size() && is_decimal(line[text.size()]) && line[text.size()] != '0');
+  }
 };
+
+Spelling spelling_of(std::string_view text, const KnownError& known) {
+  const bool everyday = text.starts_with('?');
+  const bool open = text.ends_with('*') || text.ends_with('#');
+  return {
+      lower_case(text.substr(everyday ? 1 : 0, text.size() - (everyday ? 1 : 0) - (open ? 1 : 0))),
+      &known, everyday, open ? text.back() : '\0'};
+}
 
 /// Every spelling, arranged so that one pass over a line finds any of them.
 class Spellings {
  public:
   Spellings() {
-    for (const auto table : {cuda_errors(), library_messages()}) {
+    for (const auto table : {cuda_errors(), library_messages(), program_mistakes()}) {
       for (const KnownError& known : table) {
         for (const std::string_view text : split(known.spellings, '|')) {
-          const bool everyday = text.starts_with('?');
-          sorted_.push_back({lower_case(text.substr(everyday ? 1 : 0)), &known, everyday});
+          sorted_.push_back(spelling_of(text, known));
           openings_.set(hash_opening(sorted_.back().text));
         }
       }
@@ -46,7 +61,7 @@ class Spellings {
     // No spelling is the start of more than two others.
     for (int tries = 0; tries < 3 && next != sorted_.begin(); ++tries) {
       --next;
-      if (text.starts_with(next->text) && word_ends(text, next->text.size())) return &*next;
+      if (next->starts(text)) return &*next;
     }
     return nullptr;
   }
@@ -124,7 +139,9 @@ std::optional<LoggedError> scan(std::string_view original, bool asked) {
     return asked || std::any_of(words.begin(), words.end(),
                                 [&](std::string_view word) { return contains(line, word); });
   };
-  const bool of_cuda = mentions(names("cuda", "cuinit", "gpuassert", "nvml", "nvshmem"));
+  // Nine equals signs open each line of compute-sanitizer.
+  const bool of_cuda = mentions(names("cuda", "cuinit", "gpuassert", "nvml", "nvshmem")) ||
+                       line.starts_with("========= ");
   const bool of_gpus =
       contains(line, "xid") && mentions(names("nvrm", "gpu", "nvidia", "nvswitch"));
 

@@ -122,6 +122,7 @@ std::span<const Target> targets() {
       Target{"nvbandwidth.json", text_format<nvbandwidth_json>},
       Target{"p2p.txt", text_format<importer::read_p2p_test>},
       Target{"bandwidth-test.txt", text_format<importer::read_bandwidth_test>},
+      Target{"peer-bandwidth.txt", text_format<importer::read_peer_bandwidth>},
       Target{"nccl.log", text_format<importer::read_nccl_tests>},
       Target{"smi-q.txt", text_format<importer::read_smi_query>},
       Target{"smi-topo.txt", text_format<importer::read_smi_topo>},

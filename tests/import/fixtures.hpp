@@ -8,9 +8,9 @@
 
 namespace gpuvet::import_tests {
 
-constexpr auto fixture_names =
-    names("nvbandwidth.txt", "nvbandwidth.json", "p2p.txt", "bandwidth-test.txt", "nccl.log",
-          "smi-q.txt", "smi-topo.txt", "smi-nvlink.txt", "errors.log");
+constexpr auto fixture_names = names("nvbandwidth.txt", "nvbandwidth.json", "p2p.txt",
+                                     "bandwidth-test.txt", "peer-bandwidth.txt", "nccl.log",
+                                     "smi-q.txt", "smi-topo.txt", "smi-nvlink.txt", "errors.log");
 
 inline std::string fixture_path(std::string_view name) {
   return GPUVET_TEST_DATA "/imports/" + std::string(name);

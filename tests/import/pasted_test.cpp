@@ -77,8 +77,8 @@ std::optional<Evidence> unless_refused(const std::string& text) {
 }
 
 TEST(Pasted, ACutAtAnyByteInventsNoFigureAndAdmitsToWhatIsLost) {
-  for (const std::string_view name :
-       {"nvbandwidth.txt", "nvbandwidth.json", "p2p.txt", "bandwidth-test.txt", "nccl.log"}) {
+  for (const std::string_view name : {"nvbandwidth.txt", "nvbandwidth.json", "p2p.txt",
+                                      "bandwidth-test.txt", "peer-bandwidth.txt", "nccl.log"}) {
     const std::string text = fixture(name);
     const Lines whole = figures_of(evidence_of({text}));
     for (std::size_t length = 0; length < text.size(); ++length) {

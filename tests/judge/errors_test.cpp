@@ -20,10 +20,12 @@ bool is_known_error_line(std::string_view line) {
 }
 
 TEST(JudgeErrors, EverySpellingLeadsToItsOwnEntry) {
-  for (const auto table : {logs::cuda_errors(), logs::library_messages()}) {
+  for (const auto table :
+       {logs::cuda_errors(), logs::library_messages(), logs::program_mistakes()}) {
     for (const KnownError& known : table) {
-      for (std::string_view text : split(known.spellings, '|')) {
-        if (text.starts_with('?')) text.remove_prefix(1);
+      for (const std::string_view spelling : split(known.spellings, '|')) {
+        std::string text(spelling.substr(spelling.starts_with('?') ? 1 : 0));
+        if (text.ends_with('*') || text.ends_with('#')) text.back() = '4';
         EXPECT_EQ(explain_error(text).value_or(Finding{}).cause, known.cause) << text;
         EXPECT_TRUE(is_known_error_line(fmt::format("[rank3] CUDA: '{}'", text))) << text;
       }
@@ -72,7 +74,9 @@ TEST(JudgeErrors, LeavesOrdinaryLinesAlone) {
   for (const char* line :
        {"", "802", "Out of memory: Killed process 412 (python)", "ls: invalid argument",
         "make: *** [cuda/add.o] Error 1", "DHCPREQUEST on eth0 (xid=0x3d1d)", "waiting for xid 79",
-        "CUDA Driver Version: 12000", "cuda:0 validation error 35.2", "CUDA error: no error"}) {
+        "CUDA Driver Version: 12000", "cuda:0 validation error 35.2", "CUDA error: no error",
+        "========= LEAK SUMMARY: 0 bytes leaked in 0 allocations", "========= Leaked 0 bytes",
+        "backup.sh: Segmentation fault", "the pool leaked 4 handles"}) {
     EXPECT_FALSE(is_known_error_line(line)) << line;
   }
 }

@@ -17,7 +17,6 @@ void read_error_log(std::string_view lines, Pieces& pieces) {
     const std::string_view line = without_stamps(whole);
     reader.read(line, trim(whole.substr(0, whole.find(line))));
   }
-  if (reader.events().empty()) return;
   Piece piece{"the log"};
   piece.seen.log_events = reader.events();
   if (piece.seen.log_events.size() > most_errors) {
@@ -26,7 +25,19 @@ void read_error_log(std::string_view lines, Pieces& pieces) {
         Check::driver,
         fmt::format("only the first {} different errors in the log were read", most_errors));
   }
+  std::erase_if(piece.seen.log_events, [](const LogEvent& event) {
+    return event.count == 1 && logs::meaning_of(event).only_when_repeated;
+  });
+  if (!piece.seen.log_events.empty()) pieces.add(std::move(piece));
+}
+
+bool read_lone_error(std::string_view lines, Pieces& pieces) {
+  const std::string_view line = without_stamps(take_line(lines));
+  if (!lines.empty() || !logs::read_error(line)) return false;
+  Piece piece{"the log"};
+  piece.seen.log_events.push_back(logs::event_in(line));
   pieces.add(std::move(piece));
+  return true;
 }
 
 bool read_quiet_kernel_log(std::string_view lines, Pieces& pieces) {

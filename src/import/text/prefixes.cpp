@@ -16,7 +16,8 @@ bool is_time(std::string_view word) {
   if (word.size() < 8 || !is_digit(word[0]) || !made_of(word, "0123456789-/:.,TZ+")) return false;
   const bool date = word[4] == word[7] && (word[4] == '-' || word[4] == '/');
   const bool clock = word[2] == word[5] && (word[2] == ':' || word[2] == '/');
-  return date || clock || word.find('.') == 10;
+  const bool seconds = word.find('.') == 10 && made_of(word.substr(0, 10), "0123456789");
+  return date || clock || seconds;
 }
 
 /// A time, and what loggers write after one.
