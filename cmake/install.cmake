@@ -32,7 +32,7 @@ install(FILES packaging/completion/gpuvet.fish
   DESTINATION "${share}/fish/vendor_completions.d" COMPONENT programs)
 install(FILES packaging/completion/gpuvet.zsh RENAME _gpuvet
   DESTINATION "${share}/zsh/site-functions" COMPONENT programs)
-install(FILES README.md LICENSE ${GPUVET_NOTICES} TYPE DOC COMPONENT programs)
+install(FILES README.md README.zh-CN.md LICENSE ${GPUVET_NOTICES} TYPE DOC COMPONENT programs)
 install(DIRECTORY docs TYPE DOC COMPONENT programs)
 
 # Debian's zsh does not look in /usr/share/zsh/site-functions.
