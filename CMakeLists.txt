@@ -41,8 +41,8 @@ target_link_libraries(gpuvet_driver PUBLIC ${CMAKE_DL_LIBS})
 target_link_libraries(gpuvet_cli PUBLIC CLI11::CLI11)
 
 # Host-side filling and checking must keep up with the PCIe link; the simulator moves real bytes.
-set_source_files_properties(src/kernels/host_pattern.cpp PROPERTIES
-  COMPILE_OPTIONS -O3 SKIP_UNITY_BUILD_INCLUSION ON)
+# The host also repeats the SMs' arithmetic.
+target_compile_options(gpuvet_kernels PRIVATE -O3)
 # `compare` reads hundreds of megabytes of JSON.
 target_compile_options(gpuvet_model PRIVATE $<$<NOT:$<BOOL:${GPUVET_SANITIZE}>>:-O2>)
 target_compile_options(gpuvet_sim PRIVATE $<IF:$<BOOL:${GPUVET_SANITIZE}>,-O1,-O2>)

@@ -1,4 +1,4 @@
-"""Runs gpuvet and its peers, and reads their figures. Every rate is in GB/s, as gpuvet counts."""
+"""Runs gpuvet and its peers, and reads their figures. Rates are counted as gpuvet counts them."""
 
 import csv
 import json
@@ -47,13 +47,13 @@ def execute(command: list[str], good_statuses: tuple[int, ...] = (0,)) -> Run:
 
 
 def gpuvet(path: str, arguments: str) -> Run:
-    """Figures are named "metric engine"; a table of sizes adds the size in MiB."""
+    """Figures are named "metric engine" or "metric type"; a table of sizes adds the size in MiB."""
     run = execute([path, *arguments.split(), "--json"], good_statuses=(0, 1))
     run.report = json.loads(run.output)
     if run.report["simulated"] or run.report["failures"] or run.report["defects"]:
         raise SystemExit(f"gpuvet {arguments} gave no figures to compare: {run.report['summary']}")
     for each in run.report["measurements"]:
-        name = f"{each['metric']} {each.get('engine')}"
+        name = f"{each['metric']} {each.get('type') or each.get('engine')}"
         if arguments.startswith("bandwidth"):
             name += f" {each['bytes'] >> 20}"
         run.figures[name] = each["value"]

@@ -110,15 +110,21 @@ function(gpuvet_compile_kernels source result)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS src/*.cuh src/kernels/*.hpp src/checks/*kernels.hpp)
   set(stem "${PROJECT_BINARY_DIR}/generated/kernels")
   list(GET GPUVET_CUDA_ARCHITECTURES -1 newest)
+  # Only sm_90a has wgmma. Its machine code runs on every Hopper GPU, but its PTX on nothing newer.
+  set(codes ${GPUVET_CUDA_ARCHITECTURES})
+  if(GPUVET_CUDA_VERSION VERSION_GREATER_EQUAL 12.0)
+    list(TRANSFORM codes REPLACE "^90$" 90a)
+  endif()
 
   if(GPUVET_NVCC)
     set(images "${stem}.fatbin")
+    list(TRANSFORM codes REPLACE ".+" "-gencode=arch=compute_\\0,code=sm_\\0")
     add_custom_command(OUTPUT "${images}"
-      COMMAND ${GPUVET_NVCC_COMMAND} -fatbin ${GPUVET_NVCC_GENCODE} -Wno-deprecated-gpu-targets
+      COMMAND ${GPUVET_NVCC_COMMAND} -fatbin ${codes} -Wno-deprecated-gpu-targets
               -gencode=arch=compute_${newest},code=compute_${newest} -o "${images}" "${source}"
       DEPENDS "${source}" ${headers} VERBATIM)
   else()
-    list(TRANSFORM GPUVET_CUDA_ARCHITECTURES REPLACE ".+" "sm_\\0.cubin" OUTPUT_VARIABLE names)
+    list(TRANSFORM codes REPLACE ".+" "sm_\\0.cubin" OUTPUT_VARIABLE names)
     list(REVERSE names)
     set(images "")
     foreach(name IN LISTS names ITEMS compute_${newest}.ptx)

@@ -1,9 +1,9 @@
 // All device code, as one module. Both nvcc and NVRTC compile it, so it includes no system header.
 
 #include "checks/burn_in/invert.cuh"
-#include "checks/burn_in/matmul.cuh"
 #include "checks/launch/thread_ids.cuh"
 #include "checks/vecadd/add.cuh"
+#include "kernels/compute/kernel.cuh"
 #include "kernels/copy.cuh"
 #include "kernels/gate.cuh"
 #include "kernels/verify.cuh"

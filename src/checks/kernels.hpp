@@ -6,6 +6,7 @@
 #include "checks/burn_in/kernels.hpp"
 #include "checks/launch/kernels.hpp"
 #include "checks/vecadd/kernels.hpp"
+#include "kernels/compute/arguments.hpp"
 
 #define GPUVET_KERNELS(KERNEL) \
   KERNEL(FillArgs)             \
@@ -18,4 +19,4 @@
   KERNEL(VisitArgs)            \
   KERNEL(AddArgs)              \
   KERNEL(InvertArgs)           \
-  KERNEL(MatmulArgs)
+  KERNEL(ComputeArgs)

@@ -17,9 +17,10 @@ namespace gpuvet::checks {
 using Schedule = void(plan::Scheduler&);
 using Run = void(measure::StepContext&);
 
-Schedule schedule_launch, schedule_vecadd, schedule_memory_copy, schedule_memory_sweep,
-    schedule_host_link, schedule_peer, schedule_pes, schedule_burn_in;
-Run run_driver, run_launch, run_vecadd, run_memory, run_host_link, run_peer, run_burn_in;
+Schedule schedule_launch, schedule_vecadd, schedule_compute, schedule_memory_copy,
+    schedule_memory_sweep, schedule_host_link, schedule_peer, schedule_pes, schedule_burn_in;
+Run run_driver, run_launch, run_vecadd, run_compute, run_memory, run_host_link, run_peer,
+    run_burn_in;
 
 struct Stage {
   Check check;
@@ -31,6 +32,7 @@ constexpr auto stages = std::to_array<Stage>({
     {Check::launch, schedule_launch},
     {Check::vecadd, schedule_vecadd},
     {Check::memory, schedule_memory_copy},
+    {Check::compute, schedule_compute},
     {Check::host_link, schedule_host_link},
     {Check::peer, schedule_peer},
     {Check::pes, schedule_pes},
@@ -52,6 +54,7 @@ constexpr auto runners = std::to_array<Runner>({
     {Check::driver, run_driver},
     {Check::launch, run_launch},
     {Check::vecadd, run_vecadd},
+    {Check::compute, run_compute},
     {Check::memory, run_memory},
     {Check::host_link, run_host_link},
     {Check::peer, run_peer},

@@ -86,12 +86,15 @@ ErrorCounts read_errors(const NvmlDevice& device, const Gpu& gpu) {
           .ecc_uncorrected = ecc(nvml::ecc_uncorrected)};
 }
 
+std::optional<std::uint64_t> read_slowdowns(const NvmlDevice& device) {
+  const auto reasons = device.ask<nvml::Counter>(device.nvml.get_clocks_event_reasons);
+  return reasons ? reasons : device.ask<nvml::Counter>(device.nvml.get_clocks_throttle_reasons);
+}
+
 void read_pace(const NvmlDevice& device, GpuState& state) {
   const nvml::Table& nvml = device.nvml;
   state.pcie = device.link(nvml.get_curr_pcie_link_generation, nvml.get_curr_pcie_link_width);
-  state.slowdowns = device.ask<nvml::Counter>(nvml.get_clocks_event_reasons);
-  if (!state.slowdowns)
-    state.slowdowns = device.ask<nvml::Counter>(nvml.get_clocks_throttle_reasons);
+  state.slowdowns = read_slowdowns(device);
   state.sm_clock_mhz = device.number(nvml.get_clock_info, nvml::clock_sm);
   state.memory_clock_mhz = device.number(nvml.get_clock_info, nvml::clock_memory);
   if (const auto level = device.ask<int>(nvml.get_performance_state); level && *level <= 15) {
@@ -175,6 +178,11 @@ GpuState Monitor::state(const Gpu& gpu, Moment moment) const {
   state.errors = read_errors(found->device, gpu);
   state.seconds = platform_.host->now() * static_cast<double>(platform_.scale);
   return state;
+}
+
+std::optional<std::uint64_t> Monitor::slowdowns(const Gpu& gpu) const {
+  const Known* found = find(gpu);
+  return found == nullptr ? std::nullopt : read_slowdowns(found->device);
 }
 
 ByteCounts Monitor::byte_counts(const Gpu& gpu) const {

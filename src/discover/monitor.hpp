@@ -37,6 +37,8 @@ class Monitor {
   /// During a short load it reads only what a load changes, the link first.
   GpuState state(const Gpu& gpu, Moment moment) const;
   bool is_lost(const Gpu& gpu) const;
+  /// Of `state`, only the reasons for the clock, which are far quicker to read.
+  std::optional<std::uint64_t> slowdowns(const Gpu& gpu) const;
   ByteCounts byte_counts(const Gpu& gpu) const;
 
  private:

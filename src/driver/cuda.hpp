@@ -63,12 +63,14 @@ constexpr int memory_clock_khz = 36;
 constexpr int memory_bus_bits = 37;
 constexpr int l2_cache_bytes = 38;
 constexpr int max_threads_per_multiprocessor = 39;
+constexpr int max_shared_bytes_opt_in = 97;
 constexpr int capability_major = 75;
 constexpr int capability_minor = 76;
 constexpr int uses_host_page_tables = 100;
 }  // namespace attribute
 
 constexpr int function_max_threads_per_block = 0;
+constexpr int function_max_dynamic_shared_bytes = 8;
 constexpr unsigned context_map_host = 0x8;
 /// For both allocating and registering host memory.
 constexpr unsigned host_portable = 0x1;
@@ -102,6 +104,7 @@ constexpr unsigned event_disable_timing = 0x2;
   X(module_unload, cuModuleUnload, Module) \
   X(module_get_function, cuModuleGetFunction, Function*, Module, const char*) \
   X(func_get_attribute, cuFuncGetAttribute, int*, int, Function) \
+  X(func_set_attribute, cuFuncSetAttribute, Function, int, int) \
   X(launch_kernel, cuLaunchKernel, Function, unsigned, unsigned, unsigned, unsigned, unsigned, \
     unsigned, unsigned, Stream, void**, void**) \
   X(mem_get_info, cuMemGetInfo_v2, std::size_t*, std::size_t*) \

@@ -64,14 +64,18 @@ Status status_against(const RateModel& rate_model, const Measurement& figure,
   // One disturbed sample can lower the median, so it is the best one that must fail.
   const bool closely = gpu != nullptr && is_known_closely(figure, path, *gpu);
   if (closely && best < steady_fail_share) return Status::fail;
-  return status_of(severity_of({path.reference, share, best >= fail_share}));
+  // A clock can be set low on purpose.
+  return status_of(
+      severity_of({path.reference, share, best >= fail_share || figure.type.has_value()}));
 }
 
 }  // namespace
 
 Grade grade(const RateModel& rate_model, const Measurement& measurement) {
   const Outlook outlook = rate_model.outlook(measurement);
-  if (outlook.designs.empty()) return {.primary = is_primary(measurement, Wire::unknown)};
+  // Many models have no rate of arithmetic to expect, and that is no gap in the evidence.
+  if (outlook.designs.empty())
+    return {.primary = !measurement.type && is_primary(measurement, Wire::unknown)};
   const Expectation& path = best_fit(outlook.designs, measurement.value);
   const Bytes size = rate_model.machine().unscaled(measurement.bytes);
   Grade result{.expectation = path,

@@ -1,5 +1,7 @@
 #include "expect/rate_model.hpp"
 
+#include "expect/arithmetic.hpp"
+
 namespace gpuvet::expect {
 namespace {
 
@@ -205,7 +207,7 @@ Outlook RateModel::derive(const Measurement& measurement, const Profile& from,
   const Metric metric = measurement.metric;
   switch (scope_of(metric)) {
     case Scope::gpu:
-      return inside(from, machine_);
+      return measurement.type ? only(arithmetic_rate(from, measurement)) : inside(from, machine_);
     case Scope::host:
       return host_link(measurement, from);
     case Scope::group:

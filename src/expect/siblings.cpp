@@ -1,5 +1,6 @@
 #include "expect/siblings.hpp"
 
+#include "expect/arithmetic.hpp"
 #include "expect/policy.hpp"
 
 namespace gpuvet::expect {
@@ -31,12 +32,15 @@ std::map<std::size_t, Lag> find_laggards(const RateModel& rate_model,
                                          std::span<const Measurement> figures) {
   const Machine& machine = rate_model.machine();
   if (machine.instrumented) return {};
-  std::map<std::tuple<Series, Bytes, std::string_view, Rate>, std::vector<std::size_t>> groups;
+  std::map<std::tuple<Series, Bytes, std::string_view, Rate, double>, std::vector<std::size_t>>
+      groups;
   for (std::size_t place = 0; place < figures.size(); ++place) {
     const Measurement& figure = figures[place];
     if (!has_siblings_to_match(machine, figure)) continue;
-    groups[{series_of(figure), figure.bytes, machine.gpu(figure.gpus.front()).name,
-            width_of(rate_model, figure)}]
+    const Gpu& gpu = machine.gpu(figure.gpus.front());
+    // A tensor rate follows the power limit, which has a rule of its own.
+    const double watts = figure.metric == Metric::tensor ? gpu.power_limit_w.value_or(0) : 0;
+    groups[{series_of(figure), figure.bytes, gpu.name, width_of(rate_model, figure), watts}]
         .push_back(place);
   }
   std::map<std::size_t, Lag> laggards;
@@ -46,7 +50,9 @@ std::map<std::size_t, Lag> find_laggards(const RateModel& rate_model,
     std::ranges::sort(places, {}, [&](std::size_t place) { return figures[place].value; });
     const double usual = figures[places[places.size() * 3 / 4]].value;
     for (const std::size_t place : places) {
-      if (severity_of({Reference::siblings, figures[place].value / usual}) > Severity::info)
+      const double share = figures[place].value / usual;
+      if (is_power_capped(figures[place]) && share >= pass_share) continue;
+      if (severity_of({Reference::siblings, share}) > Severity::info)
         laggards[place] = {usual, places.size() - 1};
     }
   }

@@ -75,6 +75,7 @@ std::string name_kind(const Kind& kind) {
   const Series& series = kind.series;
   std::string name(name_of(series.metric));
   if (series.direction) name.append(" ").append(name_of(*series.direction));
+  if (series.type) name.append(" ").append(name_of(*series.type));
   const bool chosen = !row_of(series.metric).one_engine && !kind.level && series.variant.empty();
   if (series.engine && chosen) name += ", " + std::string(engine_name(*series.engine));
   for (const std::string_view part : {series.variant, series.tool}) {

@@ -90,10 +90,16 @@ Status first_status(Inquiry& inquiry, const Measurement& figure, const Grade& gr
 
 /// Where its siblings are the harder measure, a figure is held against them instead.
 void hold_against_siblings(const Inquiry& inquiry, std::span<Measurement> figures,
-                           std::span<Grade> grades) {
+                           std::span<Grade> grades, std::vector<std::size_t>& judged) {
   for (const auto& [place, lag] : expect::find_laggards(inquiry.rate_model(), figures)) {
     Measurement& figure = figures[place];
     auto& expected = grades[place].expectation;
+    if (figure.rechecked && figure.type && !expected) {
+      // They are its only measure.
+      expected.emplace();
+      figure.status = Status::pass;
+      judged.push_back(place);
+    }
     if (!figure.rechecked || figure.status < Status::pass || !expected ||
         expected->reference == Reference::expect)
       continue;
@@ -169,7 +175,7 @@ std::vector<Grade> rate_figures(Inquiry& inquiry) {
     if (grade.primary || stands_in) order.push_back(i);
   }
 
-  hold_against_siblings(inquiry, figures, grades);
+  hold_against_siblings(inquiry, figures, grades, order);
 
   const auto before = [&](std::size_t a, std::size_t b) {
     return sweep_of(figures[a]) < sweep_of(figures[b]);

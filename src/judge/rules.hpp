@@ -18,9 +18,11 @@ void find_power_limits(Inquiry& inquiry);
 void find_unready_fabric(Inquiry& inquiry);
 void find_memory_errors(Inquiry& inquiry);
 void find_wrong_data(Inquiry& inquiry);
+void find_unlike_signatures(Inquiry& inquiry);
 void find_pe_failures(Inquiry& inquiry);
 void find_fading(Inquiry& inquiry);
 void find_throttling(Inquiry& inquiry);
+void find_slow_arithmetic(Inquiry& inquiry);
 void find_slow_compute(Inquiry& inquiry);
 void find_slow_memory(Inquiry& inquiry);
 void find_degraded_links(Inquiry& inquiry);
@@ -51,9 +53,11 @@ constexpr std::array rules{
     find_unready_fabric,       //
     find_memory_errors,        //
     find_wrong_data,           //
+    find_unlike_signatures,    //
     find_pe_failures,          //
     find_fading,               //
     find_throttling,           //
+    find_slow_arithmetic,      //
     find_slow_compute,         //
     find_slow_memory,          //
     find_degraded_links,       //

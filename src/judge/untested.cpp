@@ -76,7 +76,12 @@ std::vector<Untested> list_untested(const Inquiry& inquiry) {
   const bool burnt = std::any_of(states.begin(), states.end(), [](const GpuState& state) {
     return state.moment == Moment::tensor_load;
   });
-  list_if(!burnt, Area::tensor_cores);
+  const auto& signatures = inquiry.seen().signatures;
+  const bool multiplied =
+      std::ranges::count(signatures, ComputeType::fp16, &Signature::type) > 0 ||
+      std::ranges::count(inquiry.seen().measurements, Metric::matmul, &Measurement::metric) > 0;
+  list_if(!multiplied, Area::tensor_cores);
+  list_if(shown.contains(Check::compute), Area::rare_corruption);
   list_if(!burnt, Area::sustained_load);
   untested.emplace_back(Area::network);
   return untested;

@@ -51,7 +51,8 @@ std::string state_rate(const Measurement& figure) {
     subject += fmt::format(" {} GPU {} {} GPU {}", both ? "between" : "from", figure.gpus[0],
                            both ? "and" : "to", figure.gpus[1]);
   }
-  return fmt::format("{} runs at {} GB/s", subject, gbps(figure.value));
+  if (figure.type) subject += fmt::format(" in {}", name_of(*figure.type));
+  return fmt::format("{} runs at {} {}", subject, gbps(figure.value), unit_of(figure.metric));
 }
 
 std::string state_shortfall(const Reading& reading) {

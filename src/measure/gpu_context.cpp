@@ -34,7 +34,8 @@ GpuContext::GpuContext(driver::Platform& platform, const Gpu& facts, Limits limi
       host_(*platform.host),
       limits_(limits),
       abandoned_(abandoned),
-      context_(platform, driver::find_device(platform.cuda, facts), facts.index, abandoned),
+      device_(driver::find_device(platform.cuda, facts)),
+      context_(platform, device_, facts.index, abandoned),
       module_(context_.load_kernels()),
       main_(context_.make_stream()),
       side_(context_.make_stream()),
@@ -108,8 +109,19 @@ cu::Address GpuContext::reach(const Region& region, driver::Here where) {
   return address + static_cast<cu::Address>(region.host - start);
 }
 
-void GpuContext::clear(const Region& region) {
-  context_.enter().memset_d8_async(region.address, 0, region.size.count, main()).check(gpu());
+Bytes GpuContext::allow_all_shared_memory(std::string_view kernel) {
+  // Before Volta no block can have more than this, and none has to ask.
+  if (facts_.compute_capability < 70) return kib(48);
+  const cu::Table& cuda = context_.enter();
+  int bytes = 0;
+  cuda.device_get_attribute(&bytes, cu::attribute::max_shared_bytes_opt_in, device_).check(gpu());
+  cuda.func_set_attribute(functions_.at(kernel), cu::function_max_dynamic_shared_bytes, bytes)
+      .check(gpu());
+  return {static_cast<std::uint64_t>(bytes)};
+}
+
+void GpuContext::clear(const Region& region, cu::Stream stream) {
+  context_.enter().memset_d8_async(region.address, 0, region.size.count, stream).check(gpu());
 }
 
 void GpuContext::download(const Region& from, std::span<std::byte> to) {

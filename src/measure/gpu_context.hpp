@@ -88,8 +88,12 @@ class GpuContext {
     try_launch(stream, grid, block, args, shared).check(gpu(), where);
   }
 
-  /// Queues zeros on the main stream.
-  void clear(const Region& region);
+  /// Lets a block of the kernel take all the shared memory that it can have. Returns how much.
+  Bytes allow_all_shared_memory(std::string_view kernel);
+
+  /// Queues zeros.
+  void clear(const Region& region, cu::Stream stream);
+  void clear(const Region& region) { clear(region, main()); }
   /// Waits for the main stream, and reads GPU memory into `to`.
   void download(const Region& from, std::span<std::byte> to);
   template <class Item>
@@ -134,6 +138,7 @@ class GpuContext {
   Seconds allowance_{};
   bool far_ = false;
 
+  cu::Device device_;
   driver::Context context_;
   driver::Owned<cu::Module> module_;
   std::map<std::string_view, cu::Function> functions_;

@@ -9,6 +9,7 @@ WorkerState::WorkerState(driver::Platform& on, const discover::Monitor& with, co
       machine(found),
       request(asked),
       step_timeout(settings.step_timeout),
+      common_seed(settings.seed),
       kernel_names_(settings.kernel_names),
       seed_(settings.seed) {}
 

@@ -34,6 +34,8 @@ class WorkerState {
   const Machine& machine;
   const Request& request;
   const Seconds step_timeout;
+  /// For work that every GPU is to do alike.
+  const kernels::Word common_seed;
 
  private:
   std::span<const char* const> kernel_names_;

@@ -104,10 +104,11 @@ GPUVET_JSON_FIELDS(Traffic, gpu, nvlink_sent, nvlink_received, pcie_sent, pcie_r
 GPUVET_JSON_FIELDS_WITH(as_measurement, Measurement, metric, engine, direction, gpus, bytes, value,
                         spread, low, high, samples, expected, verified, wire, wire_basis, status,
                         all_at_once, in_company, rechecked, run, peer_access, far_memory, coverage,
-                        pes, variant, tool, undersized, traffic)
+                        pes, variant, tool, undersized, traffic, type, sm_clock_mhz, slowdowns)
 GPUVET_JSON_FIELDS(BadWord, offset, bits)
 GPUVET_JSON_FIELDS(Defect, check, step, gpus, pes, bad_words, words, first, bad_memory, peer_access,
-                   detail)
+                   detail, type, sms)
+GPUVET_JSON_FIELDS(Signature, gpu, type, seed, checksum)
 GPUVET_JSON_FIELDS(Failure, kind, check, step, gpus, pes, code, call, where, message, unreproduced,
                    hurried)
 GPUVET_JSON_FIELDS(Skip, check, reason, gpus, wanted)
@@ -116,7 +117,7 @@ GPUVET_JSON_FIELDS(ShownSum, gpu, index, left, right, sum)
 GPUVET_JSON_FIELDS(PeGreeting, pe, gpu, peer, put, arrived, offered, got)
 GPUVET_JSON_FIELDS(Proof, check, gpus, what)
 GPUVET_JSON_FIELDS_WITH(roomy, Observations, measurements, proofs, defects, failures, states,
-                        skipped, notes, greetings, sums, pe_greetings)
+                        skipped, notes, greetings, sums, pe_greetings, signatures)
 GPUVET_JSON_FIELDS(GpuIdentity, index, nvml_index, address, uuid, serial, module_id, part_number,
                    vbios)
 GPUVET_JSON_FIELDS_WITH(roomy, Finding, code, severity, gpus, evidence, cause, confidence, fix,
@@ -131,13 +132,13 @@ GPUVET_JSON_FIELDS_WITH(roomy, Fleet, groups, crossings, changes, bad_nodes, los
 GPUVET_JSON_FIELDS(Criterion, name, status, detail)
 GPUVET_JSON_FIELDS(ExpectedRate, metric, healthy, nominal, advertised, wire, basis)
 GPUVET_JSON_FIELDS(Step, task, check, gpus, metric, engine, direction, bytes, probe, all_at_once,
-                   run, after_rest, duration)
+                   run, after_rest, duration, type)
 
 GPUVET_JSON_FIELDS_WITH(as_report, Report, simulated, redacted, verdict, summary, seconds, started,
                         version, findings, untested, expected_rates, criteria, request, machine,
                         seen.measurements, seen.proofs, seen.defects, seen.failures, seen.states,
                         seen.skipped, seen.notes, seen.greetings, seen.sums, seen.pe_greetings,
-                        fleet, nodes, schema)
+                        seen.signatures, fleet, nodes, schema)
 
 void write_report(const Report& report, const Sink& sink) {
   if (report.seen.log_events.empty()) {

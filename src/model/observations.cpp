@@ -8,6 +8,7 @@ void Observations::append(const Observations& more) {
   };
   extend(measurements, more.measurements);
   extend(proofs, more.proofs);
+  extend(signatures, more.signatures);
   extend(defects, more.defects);
   extend(failures, more.failures);
   extend(log_events, more.log_events);

@@ -3,6 +3,7 @@
 // What a run saw, or what an imported file says. Only the marked fields hold a judgement.
 
 #include "model/request.hpp"
+#include "model/tables/compute_types.hpp"
 #include "model/tables/metrics.hpp"
 
 namespace gpuvet {
@@ -69,6 +70,11 @@ struct Measurement {
   bool undersized = false;  ///< that program warned that its buffer, of unknown size, was small
   std::vector<Traffic> traffic;  ///< for each end that was read
 
+  // For a rate of arithmetic.
+  std::optional<ComputeType> type;
+  std::optional<int> sm_clock_mhz;         ///< by the SMs' own count of cycles, while it was taken
+  std::optional<std::uint64_t> slowdowns;  ///< the driver's reasons for that clock
+
   // The judge fills these.
   std::optional<double> expected;
   Wire wire = Wire::unknown;
@@ -85,13 +91,14 @@ struct Series {
   std::string_view variant;
   std::string_view tool;
   bool all_at_once = false;
+  std::optional<ComputeType> type;
 
   auto operator<=>(const Series&) const = default;
 };
 
 inline Series series_of(const Measurement& figure) {
-  return {figure.metric,  figure.engine, figure.direction,  figure.peer_access,
-          figure.variant, figure.tool,   figure.all_at_once};
+  return {figure.metric,  figure.engine, figure.direction,   figure.peer_access,
+          figure.variant, figure.tool,   figure.all_at_once, figure.type};
 }
 
 struct BadWord {
@@ -113,6 +120,17 @@ struct Defect {
   std::optional<int> bad_memory;
   std::optional<bool> peer_access;  ///< for a pair: false when the data went through the host
   std::string detail;               ///< for a result that is not a matter of words
+  std::optional<ComputeType> type;
+  std::vector<int> sms;  ///< those that were wrong, by their IDs
+};
+
+/// What all SMs of a GPU made of work that the host cannot repeat. Like GPUs must make the same of
+/// the same seed.
+struct Signature {
+  int gpu = 0;
+  ComputeType type = ComputeType::bf16;
+  std::uint32_t seed = 0;
+  std::uint32_t checksum = 0;
 };
 
 enum class FailureKind {
@@ -206,6 +224,7 @@ struct Proof {
 struct Observations {
   std::vector<Measurement> measurements;
   std::vector<Proof> proofs;
+  std::vector<Signature> signatures;
   std::vector<Defect> defects;
   std::vector<Failure> failures;
   std::vector<LogEvent> log_events;

@@ -29,6 +29,7 @@ std::string describe(const Step& step) {
   if (step.task != Task::measure) return std::string(tasks.at(static_cast<std::size_t>(step.task)));
   std::string text(name_of(step.metric));
   if (step.metric == Metric::peer) text += fmt::format(" {}", name_of(step.direction));
+  if (step.type) text += fmt::format(" {}", name_of(*step.type));
   if (!is_latency(step.metric) && scope_of(step.metric) != Scope::gpu) {
     text += step.engine == Engine::copy ? " by copy engine" : " by kernel";
   }

@@ -31,7 +31,8 @@ struct Step {
   int run = 0;
   /// Wait first, for a passing disturbance to end.
   bool after_rest = false;
-  Seconds duration{};  ///< go on for this long, and at least once
+  Seconds duration{};               ///< go on for this long, and at least once
+  std::optional<ComputeType> type;  ///< of a rate of arithmetic
 
   bool operator==(const Step&) const = default;
 };

@@ -72,6 +72,7 @@ std::string series_name(const Measurement& measurement) {
   if (metric == Metric::peer && measurement.direction) {
     parts[0] += fmt::format(" {}", name_of(*measurement.direction));
   }
+  if (measurement.type) parts[0] += fmt::format(" {}", name_of(*measurement.type));
   const bool engine_matters = !is_latency(metric) && !row_of(metric).one_engine;
   const bool engine_is_plain = measurement.engine == Engine::copy &&
                                (measurement.all_at_once || scope_of(metric) == Scope::staged);

@@ -165,6 +165,7 @@ int device_get_attribute(World& world, int* value, int which, Device device) {
       {attribute::memory_bus_bits, gpu.bus_bits},
       {attribute::l2_cache_bytes, gpu.l2_mib * 1024 * 1024},
       {attribute::max_threads_per_multiprocessor, gpu.threads_per_sm},
+      {attribute::max_shared_bytes_opt_in, static_cast<int>(sim::most_shared_memory(gpu).count)},
       {attribute::capability_major, gpu.capability / 10},
       {attribute::capability_minor, gpu.capability % 10},
       {attribute::uses_host_page_tables, world.hardware.plan.pcie.c2c_links > 0 ? 1 : 0},

@@ -7,8 +7,6 @@
 namespace gpuvet::cu::simulated {
 namespace {
 
-constexpr Bytes most_shared_memory = kib(48);
-
 /// A fatbin, a cubin or PTX. Whatever its architecture, its kernels are taken to be gpuvet's.
 bool is_device_code(std::string_view start) {
   return start.starts_with("\x50\xED\x55\xBA") || start.starts_with("\177ELF") ||
@@ -54,6 +52,15 @@ int func_get_attribute(World& world, int* value, int which, Function function) {
   return give(value, twin.most_threads);
 }
 
+int func_set_attribute(World& world, Function function, int which, int value) {
+  const Bytes size{static_cast<std::uint64_t>(value)};
+  require(which == function_max_dynamic_shared_bytes &&
+              size <= sim::most_shared_memory(world.hardware.plan.gpu),
+          error::invalid_value);
+  world.functions.at(function).most_shared = size;
+  return 0;
+}
+
 int launch_kernel(World& world, Function function, unsigned grid_x, unsigned grid_y,
                   unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
                   unsigned shared_bytes, Stream stream, void** parameters, void** extra) {
@@ -65,7 +72,7 @@ int launch_kernel(World& world, Function function, unsigned grid_x, unsigned gri
                            Shape{block_x, block_y, block_z}};
   require(fits(launch.grid, sim::largest_grid) && fits(launch.block, sim::largest_block) &&
               launch.block.volume() <= kernel.twin->most_threads &&
-              Bytes{shared_bytes} <= most_shared_memory,
+              Bytes{shared_bytes} <= kernel.most_shared,
           error::invalid_value);
   if (parameters == nullptr || *parameters == nullptr || extra != nullptr) {
     return error::invalid_value;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "kernels/compute/units.hpp"
 #include "model/values/text.hpp"
 #include "model/values/usage_error.hpp"
 #include "sim/hardware.hpp"
@@ -138,18 +139,33 @@ void lock_clock(const Fault& fault, Hardware& hardware) {
   card_named(fault, hardware).locked_mhz = below_named(fault, "mhz", hardware.plan.gpu.clock_mhz);
 }
 
-Card& tensor_card_named(const Fault& fault, Hardware& hardware) {
-  need(hardware.plan.gpu.capability >= 75, "the tensor load does not run on this GPU");
-  return card_named(fault, hardware);
-}
-
 void overheat(const Fault& fault, Hardware& hardware) {
-  tensor_card_named(fault, hardware).overheats_after = Seconds(fault.whole("after"));
+  card_named(fault, hardware).overheats_after = Seconds(fault.whole("after"));
 }
 
 void make_flaky(const Fault& fault, Hardware& hardware) {
   need(fault.whole("every") > 0, "every must be 1 or more");
-  tensor_card_named(fault, hardware).flaky_every = fault.whole("every");
+  card_named(fault, hardware).flaky_every = fault.whole("every");
+}
+
+constexpr int every_sm = -1;
+
+void break_unit(const Fault& fault, Hardware& hardware) {
+  const GpuBlueprint& gpu = hardware.plan.gpu;
+  const int sm = fault.whole("sm");
+  const auto type = static_cast<ComputeType>(fault.whole("type"));
+  need(sm < gpu.sms, fmt::format("sm must be from 0 to {}, or all", gpu.sms - 1));
+  const auto fits = [&](const kernels::UnitRow& unit) {
+    return unit.type == type && unit.least_capability <= gpu.capability;
+  };
+  need(std::ranges::any_of(kernels::unit_rows, fits),
+       fmt::format("that GPU has no {}", name_of(type)));
+  card_named(fault, hardware)
+      .bad_units.push_back({sm == every_sm ? std::nullopt : std::optional(sm), type});
+}
+
+void slow_clock(const Fault& fault, Hardware& hardware) {
+  card_named(fault, hardware).clock_pace *= factor_named(fault);
 }
 
 void slow_path(const Fault& fault, Hardware& hardware) {
@@ -232,6 +248,8 @@ constexpr auto fault_kinds = std::to_array<FaultKind>({
     {"off-bus", "gpu", give_fault<GpuFault::off_bus>},
     {"overheats", "gpu,after", overheat},
     {"flaky-sum", "gpu,every", make_flaky},
+    {"bad-unit", "gpu,sm,type", break_unit},
+    {"compute-slow", "gpu,factor", slow_clock},
     {"stall", "gpu", give_fault<GpuFault::stall>},
     {"crash", "gpu", give_fault<GpuFault::crash>},
     {"pcie-width", "gpu,lanes", narrow_link},
@@ -272,6 +290,12 @@ double parse_value(std::string_view key, std::string_view text) {
     if (!number) throw UsageError("factor must be a number");
     return *number;
   }
+  if (key == "type") {
+    const auto type = from_name<ComputeType>(text);
+    if (!type) throw UsageError("type must be one of " + list_names<ComputeType>());
+    return static_cast<int>(*type);
+  }
+  if (key == "sm" && text == "all") return every_sm;
   const int number = parse_number<int>(text).value_or(-1);
   need(number >= 0, fmt::format("{} must be a whole number, 0 or more", key));
   return number;

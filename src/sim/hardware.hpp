@@ -7,6 +7,7 @@
 
 #include "driver/cuda.hpp"
 #include "model/machine.hpp"
+#include "model/tables/compute_types.hpp"
 #include "sim/blueprint.hpp"
 
 namespace gpuvet::sim {
@@ -43,6 +44,12 @@ enum class GpuFault {
   low_memory,
 };
 
+/// It gets the lowest bit of some results wrong.
+struct BadUnit {
+  std::optional<int> sm;  ///< empty for all
+  ComputeType type;
+};
+
 struct Card {
   std::vector<GpuFault> faults;
   PcieLink link;           ///< as trained under load
@@ -54,13 +61,15 @@ struct Card {
   std::vector<Port> ports;
   bool cut_off = false;  ///< no link to the switches came up, and the driver denies having any
 
-  /// The burn-in's faults: the tensor work after which it runs hot, and how many matrix kernels
+  std::vector<BadUnit> bad_units;
+  double clock_pace = 1;  ///< under a load of arithmetic
+
+  /// The burn-in's faults: the tensor work after which it runs hot, and how many kernels of 50 ms
   /// run for each that is wrong.
   std::optional<Seconds> overheats_after;
   int flaky_every = 0;
 
   Seconds tensor_work{};  ///< at full size
-  int matrix_kernels = 0;
   bool lost = false;
   std::uint64_t ecc_errors = 0;
   double pcie_sent = 0;

@@ -180,7 +180,9 @@ int get_clock_info(World& world, Device device, int clock, unsigned* mhz) {
   if (!world.loaded(gpu)) return give(mhz, 210);
   if (world.hardware.card(gpu).overheated()) return give(mhz, most / 2);
   if (is_braked(world, gpu)) return give(mhz, most / 4);
-  return give(mhz, world.hardware.card(gpu).locked_mhz.value_or(static_cast<int>(most)));
+  const sim::Card& card = world.hardware.card(gpu);
+  const double pace = card.tensor_work > Seconds{} ? card.clock_pace : 1;
+  return give(mhz, card.locked_mhz.value_or(static_cast<int>(most)) * pace);
 }
 
 int get_performance_state(World& world, Device device, int* state) {

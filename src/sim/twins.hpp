@@ -11,6 +11,14 @@ constexpr unsigned most_threads = 1024;
 constexpr Shape largest_block{1024, 1024, 64};
 constexpr Shape largest_grid{0x7FFFFFFF, 65535, 65535};
 
+/// For a block of a kernel that has asked for it.
+inline Bytes most_shared_memory(const GpuBlueprint& gpu) {
+  if (gpu.capability < 70) return kib(48);
+  if (gpu.capability < 80) return kib(gpu.capability == 75 ? 64 : 96);
+  if (gpu.graphics) return kib(99);
+  return kib(gpu.capability < 90 ? 163 : 227);
+}
+
 struct Launch {
   World* world;
   cu::Context context;

@@ -70,6 +70,7 @@ struct Twin;
 struct FunctionState {
   cu::Context owner;
   const Twin* twin;
+  Bytes most_shared = kib(48);
 };
 
 class World {

@@ -28,7 +28,8 @@ TEST(BurnIn, CatchesOneWrongProductInMillions) {
   EXPECT_EQ(simulate("rtx6000ada-pair", "--fault flaky-sum:gpu=1,every=50").verdict, Verdict::pass);
   const Report report = burn("--json --fault flaky-sum:gpu=1,every=50").report();
   EXPECT_THAT(alarms(report), ElementsAre("fail compute-wrong 1"));
-  EXPECT_THAT(report.findings.at(0).evidence, HasSubstr("in cycle 2, 1 of "));
+  EXPECT_THAT(report.findings.at(0).evidence,
+              testing::ContainsRegex("in cycle 2, .* of SM [0-9]+ .* recurred in [01] of 8"));
 }
 
 TEST(BurnIn, AloneFindsBadMemoryAndBadLinks) {

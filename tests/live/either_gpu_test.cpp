@@ -110,7 +110,7 @@ TEST_P(OneGpu, TheBurnInGetsEveryProductAndPatternRight) {
   EXPECT_THAT(report.seen.failures, IsEmpty());
   EXPECT_EQ(measured(report, Metric::pattern_march).size(), 3U);
   EXPECT_EQ(measured(report, Metric::matmul).size(),
-            report.machine.gpu(0).compute_capability >= 75 ? 3U : 0U);
+            report.machine.gpu(0).compute_capability >= 70 ? 3U : 0U);
 }
 
 TEST_P(OneGpu, ABitThatFlipsBetweenTwoMarchesIsCaughtAndPlaced) {

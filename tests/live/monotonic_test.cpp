@@ -25,6 +25,7 @@ std::vector<Ladder> ladders() {
   const std::vector<std::string> lanes{"8", "4", "2", "1"};
   const std::vector<std::string> links{"1", "2", "6", "11", "12", "18"};
   return {{"memory-slow:gpu={0},factor={2}", factors},
+          {"compute-slow:gpu={0},factor={2}", factors},
           {"host-slow:gpu={0},factor={2}", factors},
           {"peer-slow:from={0},to={1},factor={2}", factors},
           {"pcie-width:gpu={0},lanes={2}", lanes},

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <sstream>
 #include <thread>
 
 #include "checks/kernels.hpp"
@@ -95,6 +96,10 @@ class Saboteur {
         honest_.memset_d8_async(invert.at + planted_offset, byte, 1, stream).check(0);
       }
     }
+    if (kernel == kernels::ComputeArgs::kernel) {
+      plant(*static_cast<kernels::ComputeArgs*>(args));
+      return kind_ != "no-compute";
+    }
     if (kernel == kernels::GateArgs::kernel && kind_ == "hang") {
       auto& gate = *static_cast<kernels::GateArgs*>(args);
       gate.ticket = ~0U;
@@ -119,6 +124,25 @@ class Saboteur {
     }
   }
 
+  /// "wrong-bit UNIT MODE SM THREAD BIT [LAUNCHES]" flips that bit in the launches that have such
+  /// work, or only in the first so many. Unit and mode are numbers, and SM -1 is all of them.
+  void plant(kernels::ComputeArgs& args) {
+    std::istringstream words(kind_);
+    std::string kind;
+    int unit = 0;
+    int mode = 0;
+    int sm = 0;
+    kernels::Word thread = 0;
+    kernels::Word bit = 0;
+    if (!(words >> kind >> unit >> mode >> sm >> thread >> bit) || kind != "wrong-bit") return;
+    const auto aimed_at = [&](const kernels::Slice& slice) {
+      return slice.unit == kernels::Unit(unit) && slice.mode == kernels::Mode(mode);
+    };
+    if (std::none_of(args.slices, args.slices + args.slice_count, aimed_at)) return;
+    if (int launches = 0; words >> launches && planted_++ >= launches) return;
+    args.planted = {kernels::Unit(unit), static_cast<kernels::Word>(sm), thread, 1U << bit};
+  }
+
   /// True once over all workers: the file GPUVET_SABOTAGE_MARK remembers.
   static bool first_time() {
     const char* mark = std::getenv("GPUVET_SABOTAGE_MARK");
@@ -131,6 +155,7 @@ class Saboteur {
   std::mutex naming_;
   std::map<cu::Function, std::string> names_;
   bool verified_ = false;
+  int planted_ = 0;
 };
 
 }  // namespace

@@ -9,19 +9,14 @@ void schedule_burn_in(Scheduler& scheduler) {
   const Request& request = scheduler.request;
   const Machine& machine = scheduler.machine;
   std::vector<int> gpus;
-  std::vector<int> too_old;
   for (const int gpu : scheduler.gpus) {
     if (scheduler.busy(gpu)) {
       scheduler.skip({Check::burn_in, "another process is using the GPU", {gpu}, true});
       continue;
     }
     gpus.push_back(gpu);
-    if (machine.gpu(gpu).compute_capability.value_or(0) < 75) too_old.push_back(gpu);
   }
   if (gpus.empty()) return;
-  if (!too_old.empty()) {
-    scheduler.skip({Check::burn_in, "the tensor load, which needs Turing or newer", too_old});
-  }
 
   // Three cycles show a trend, and twelve fill a line.
   const int cycles = static_cast<int>(std::clamp(request.duration / Seconds{5}, 3.0, 12.0));
@@ -43,10 +38,7 @@ void schedule_burn_in(Scheduler& scheduler) {
     // The tensor load comes last, and so hides the driver's wiping of the patterns' memory.
     Round round;
     for (const int gpu : gpus) {
-      const bool tensor = !has(too_old, gpu);
-      round.push_back({step(Metric::pattern_march, {gpu}, tensor ? 0.15 : 0.9)});
-      if (!tensor) continue;
-      round.back().push_back(step(Metric::matmul, {gpu}, 0.7));
+      round.push_back({step(Metric::pattern_march, {gpu}, 0.15), step(Metric::matmul, {gpu}, 0.7)});
       round.back().back().bytes = links.bytes;
     }
     scheduler.add_round(std::move(round));

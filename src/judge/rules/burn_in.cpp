@@ -92,7 +92,9 @@ void find_slow_compute(Inquiry& inquiry) {
     }
     if (siblings.empty()) continue;
     const auto severity = hold_against(cycles, middle_item(siblings));
-    if (!severity || inquiry.explained(Code::compute_slow, gpu, *severity)) continue;
+    if (!severity || inquiry.explained(Code::compute_slow, gpu, *severity) ||
+        inquiry.found(Code::compute_slow, gpu, *severity))
+      continue;
     std::string evidence =
         fmt::format("Its tensor cores reach {} TFLOP/s, against {} for {} of its kind.",
                     gbps(typical_rate(cycles)), gbps(middle_item(siblings)),

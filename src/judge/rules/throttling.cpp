@@ -119,10 +119,11 @@ void find_throttling(Inquiry& inquiry) {
     Finding finding{.severity = worst.severity,
                     .gpus = {gpu.index},
                     .evidence = std::string(worst.sign) + state_clocks(gpu, *when)};
-    if (const Reading* memory = inquiry.worst_memory_reading(gpu.index);
-        memory != nullptr && memory->slow()) {
-      finding.evidence += " " + state_shortfall(*memory);
-      finding.severity = std::max(finding.severity, memory->severity());
+    for (const Reading* rate : {inquiry.worst_memory_reading(gpu.index),
+                                inquiry.worst_reading(gpu.index, Check::compute)}) {
+      if (rate == nullptr || !rate->slow()) continue;
+      finding.evidence += " " + state_shortfall(*rate);
+      finding.severity = std::max(finding.severity, rate->severity());
     }
     if (worst.mender == Mender::owner) worst.cause.fix = owners_fix(inquiry, worst.cause.fix);
     inquiry.add(Code::throttled, with_causes(std::move(finding), {worst.cause}));

@@ -10,7 +10,7 @@ namespace gpuvet {
 enum class Level { quick, standard, deep };
 constexpr auto names_of(Level) { return names("quick", "standard", "deep"); }
 
-enum class Check { driver, launch, vecadd, memory, host_link, peer, pes, burn_in, count };
+enum class Check { driver, launch, vecadd, compute, memory, host_link, peer, pes, burn_in, count };
 
 struct CheckRow {
   Check id;
@@ -28,6 +28,8 @@ inline constexpr auto check_rows = std::to_array<CheckRow>({
      "launching grids"},
     {Check::vecadd, "vecadd", "Vector add", Code::compute_wrong, Area::computation,
      "adding short vectors"},
+    {Check::compute, "compute", "Arithmetic", Code::compute_wrong, Area::computation,
+     "checking every unit of every SM"},
     {Check::memory, "memory", "Memory", Code::memory_corrupt, Area::memory},
     {Check::host_link, "host-link", "Host link", Code::host_data_corrupt, Area::host_copies},
     {Check::peer, "peer", "Between GPUs", Code::peer_data_corrupt, Area::peer_copies},

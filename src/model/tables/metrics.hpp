@@ -8,6 +8,8 @@ namespace gpuvet {
 
 enum class Metric {
   vecadd,
+  tensor,
+  arithmetic,
   memory_copy,
   memory_sweep,
   host_to_gpu,
@@ -72,6 +74,12 @@ inline constexpr auto metric_rows = std::to_array<MetricRow>({
     {.id = Metric::vecadd, .name = "vecadd", .label = "vector add", .subject = "Vector add",
      .check = Check::vecadd, .scope = Scope::gpu, .judging = Judging::judged,
      .counts = Counting::two_reads_and_a_write, .one_engine = true, .steady = true},
+    {.id = Metric::tensor, .name = "tensor", .label = "tensor", .subject = "Tensor arithmetic",
+     .check = Check::compute, .scope = Scope::gpu, .judging = Judging::judged,
+     .unit = teraflops, .one_engine = true, .steady = true},
+    {.id = Metric::arithmetic, .name = "arithmetic", .label = "arithmetic", .subject = "Arithmetic",
+     .check = Check::compute, .scope = Scope::gpu, .judging = Judging::judged,
+     .unit = teraflops, .one_engine = true, .steady = true},
     {.id = Metric::memory_copy, .name = "memory-copy", .label = "memory copy", .subject = "A copy inside the GPU",
      .check = Check::memory, .scope = Scope::gpu, .judging = Judging::judged,
      .counts = Counting::read_and_write, .steady = true},

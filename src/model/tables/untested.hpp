@@ -22,21 +22,22 @@ enum class Area {
   link_under_load,
   counters,
   tensor_cores,
+  rare_corruption,
   sustained_load,
   network,
   slow_network,
   machine,
 };
 constexpr auto names_of(Area) {
-  return names("", "any real hardware",
-               "GPUs that CUDA_VISIBLE_DEVICES, a container or another driver hides",
-               "most of GPU memory", "whether data arrives intact", "computation", "GPU memory",
-               "copies to and from the host", "copies between GPUs", "NVSHMEM",
-               "NVSHMEM among each node's own GPUs", "the PCIe link's state under load",
-               "throttling and error counters", "tensor cores",
-               "heat and power under sustained load", "the network",
-               "a network that is slow everywhere alike",
-               "the machine itself: only the error was looked up");
+  return names(
+      "", "any real hardware",
+      "GPUs that CUDA_VISIBLE_DEVICES, a container or another driver hides", "most of GPU memory",
+      "whether data arrives intact", "computation", "GPU memory", "copies to and from the host",
+      "copies between GPUs", "NVSHMEM", "NVSHMEM among each node's own GPUs",
+      "the PCIe link's state under load", "throttling and error counters", "tensor cores",
+      "rare corruption, which no short test can exclude", "heat and power under sustained load",
+      "the network", "a network that is slow everywhere alike",
+      "the machine itself: only the error was looked up");
 }
 
 /// A whole area, or a phrase that names some GPUs or nodes. A report holds only the phrase.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -26,6 +28,16 @@ template <class Item, class Before = std::less<>>
 Item middle_item(std::vector<Item> items, Before before = {}) {
   std::sort(items.begin(), items.end(), before);
   return items[items.size() / 2];
+}
+
+/// The value that more than half of the items have.
+template <class Item>
+std::optional<Item> majority_of(std::span<const Item> items) {
+  std::map<Item, std::size_t> votes;
+  for (const Item& item : items) {
+    if (++votes[item] * 2 > items.size()) return item;
+  }
+  return std::nullopt;
 }
 
 }  // namespace gpuvet

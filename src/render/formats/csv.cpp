@@ -44,14 +44,15 @@ std::string csv_row(const RowOwner& owner, const Measurement& each) {
   const auto end = [&](std::size_t at) {
     return at < each.gpus.size() ? std::to_string(each.gpus[at]) : "";
   };
-  return fmt::format(
-      "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", csv_text(owner.host),
-      owner.simulated, name_of(owner.verdict), csv_text(name_of(check_of(each.metric))),
-      csv_text(name_of(each.metric)), csv_name(each.engine), csv_name(each.direction),
-      csv_text(each.variant), each.all_at_once, end(0), csv_text(owner.gpu_name),
-      each.gpus.size() == 2 ? end(1) : "", csv_text(owner.to_host), each.bytes.count, each.run,
-      csv_number(each.value), csv_text(unit_of(each.metric)), csv_number(each.spread),
-      csv_number(each.expected), name_of(each.status), each.verified, csv_text(name_of(each.wire)));
+  return fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n",
+                     csv_text(owner.host), owner.simulated, name_of(owner.verdict),
+                     csv_text(name_of(check_of(each.metric))), csv_text(name_of(each.metric)),
+                     csv_name(each.engine), csv_name(each.direction), csv_text(each.variant),
+                     each.all_at_once, end(0), csv_text(owner.gpu_name),
+                     each.gpus.size() == 2 ? end(1) : "", csv_text(owner.to_host), each.bytes.count,
+                     each.run, csv_number(each.value), csv_text(unit_of(each.metric)),
+                     csv_number(each.spread), csv_number(each.expected), name_of(each.status),
+                     each.verified, csv_text(name_of(each.wire)), csv_name(each.type));
 }
 
 void write_rows(const Report& report, const Sink& sink) {
@@ -81,7 +82,7 @@ void write_csv(const Report& report, const Sink& sink) {
   sink(
       "host,simulated,verdict,check,metric,engine,direction,variant,all_at_once,gpu,gpu_name,to_"
       "gpu,"
-      "to_host,bytes,run,value,unit,spread,expected,status,verified,wire\n");
+      "to_host,bytes,run,value,unit,spread,expected,status,verified,wire,type\n");
   for (const Report& node : report.nodes) write_rows(node, sink);
   write_rows(report, sink);
 }

@@ -101,6 +101,7 @@ void expose_figure(Exposition& out, const Report& report, const Measurement& eac
       {"to_gpu", each.gpus.size() == 2 ? std::to_string(each.gpus[1]) : ""},
       {"engine", optional_name(each.engine)},
       {"direction", optional_name(each.direction)},
+      {"type", optional_name(each.type)},
       {"variant", each.all_at_once ? "all at once" : each.variant},
       {"size", sized ? std::to_string(each.bytes.count) : ""}};
   const std::string& host = report.machine.host;
@@ -108,8 +109,8 @@ void expose_figure(Exposition& out, const Report& report, const Measurement& eac
     return out.set({"latency_seconds", "A measured latency.", true}, host, labels,
                    each.value / 1e6);
   if (unit_of(each.metric) == teraflops) {
-    return out.set({"operations_per_second", "The rate of the tensor load, in its slowest cycle."},
-                   host, labels, each.value * 1e12);
+    return out.set({"operations_per_second", "A rate of arithmetic; of several, the lowest."}, host,
+                   labels, each.value * 1e12);
   }
   if (unit_of(each.metric) != gigabytes_a_second) return;
   out.set({"rate_bytes_per_second", "A measured rate; of several, the lowest."}, host, labels,

@@ -51,11 +51,13 @@ void show_rates(Markup& out, const Report& report) {
     add_remarks(remarks.page(), report, check, figures);
     if (figures.empty() && remarks.empty()) continue;
     out.add("<div class='check'><h3>{}</h3>\n", {row_of(check).title});
-    std::map<Metric, double> best;
-    for (const Measurement* each : figures)
-      best[each->metric] = std::max(best[each->metric], each->expected.value_or(0));
+    std::map<std::pair<Metric, std::optional<ComputeType>>, double> best;
+    for (const Measurement* each : figures) {
+      double& of_its_kind = best[{each->metric, each->type}];
+      of_its_kind = std::max(of_its_kind, each->expected.value_or(0));
+    }
     for (const Figures& alike : rate_rows(figures)) {
-      show_rate(out, alike, best[alike.front()->metric]);
+      show_rate(out, alike, best[{alike.front()->metric, alike.front()->type}]);
       bars = bars || alike.front()->expected > 0.0;
     }
     remarks.show(out);

@@ -1,0 +1,60 @@
+// A fault that all SMs of a GPU share, in work that the host cannot repeat, shows only against like
+// GPUs. They do the same work from the same seed.
+
+#include "judge/rules.hpp"
+#include "judge/wording.hpp"
+#include "model/values/statistics.hpp"
+
+namespace gpuvet::judge {
+namespace {
+
+/// By the GPU's model and the seed, and so those that must be equal.
+using LikeSignatures =
+    std::map<std::tuple<std::string, std::uint32_t, ComputeType>, std::vector<const Signature*>>;
+
+LikeSignatures like_signatures(const Inquiry& inquiry) {
+  LikeSignatures groups;
+  for (const Signature& signature : inquiry.seen().signatures) {
+    const Gpu* gpu = inquiry.machine().find(signature.gpu);
+    if (gpu == nullptr || inquiry.found(Code::compute_wrong, gpu->index) ||
+        inquiry.explained(Code::compute_wrong, gpu->index, Severity::fail)) {
+      continue;
+    }
+    groups[{gpu->name, signature.seed, signature.type}].push_back(&signature);
+  }
+  return groups;
+}
+
+}  // namespace
+
+void find_unlike_signatures(Inquiry& inquiry) {
+  for (const auto& [kind, signatures] : like_signatures(inquiry)) {
+    std::vector<std::uint32_t> values;
+    for (const Signature* each : signatures) values.push_back(each->checksum);
+    const auto usual = majority_of<std::uint32_t>(values);
+    std::vector<int> odd;
+    std::vector<int> agreeing;
+    for (const Signature* each : signatures)
+      (each->checksum == usual ? agreeing : odd).push_back(each->gpu);
+    if (odd.empty() || inquiry.found(Code::compute_wrong, odd)) continue;
+
+    const std::string_view type = name_of(signatures.front()->type);
+    const std::string evidence =
+        usual ? fmt::format("All SMs of {} gave other {} results than {}, from the same operands.",
+                            name_gpus(odd), type, name_gpus(agreeing))
+              : fmt::format(
+                    "{} are of one model, and gave different {} results from the same "
+                    "operands. No majority shows which is right.",
+                    name_gpus(odd), type);
+    inquiry.add(
+        Code::compute_wrong,
+        with_causes({.severity = Severity::fail, .gpus = odd, .evidence = evidence},
+                    {{"A GPU computes wrongly, in all of its SMs alike.",
+                      "undo any overclock or undervolt and power-cycle. If it recurs, run "
+                      "`gpuvet check --only compute --seed 1 --json` here and on a sound GPU "
+                      "of this model, and replace the GPU whose `signatures` differ.",
+                      Confidence::likely}}));
+  }
+}
+
+}  // namespace gpuvet::judge

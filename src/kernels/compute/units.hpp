@@ -1,0 +1,51 @@
+#pragma once
+
+// What the host knows of each unit of the compute kernel.
+
+#include "kernels/compute/arguments.hpp"
+#include "model/tables/compute_types.hpp"
+
+namespace gpuvet::kernels {
+
+struct UnitRow {
+  Unit id;
+  std::string_view name;  ///< as a sentence calls it
+  ComputeType type;       ///< as a report calls it
+  int least_capability;
+  Word steps;  ///< of `Mode::varied`, for about a quarter of a millisecond on an H100
+};
+
+inline constexpr auto unit_rows = std::to_array<UnitRow>({
+    {Unit::int32, "integer cores", ComputeType::int32, 0, 2048},
+    {Unit::registers, "registers", ComputeType::registers, 0, 512},
+    {Unit::shared, "shared memory", ComputeType::shared, 0, 8},
+    {Unit::atomics, "atomics", ComputeType::atomics, 0, 64},
+    {Unit::fp32, "FP32 cores", ComputeType::fp32, 0, 1024},
+    {Unit::fp64, "FP64 cores", ComputeType::fp64, 0, 512},
+    {Unit::fp16, "FP16 cores", ComputeType::fp16, 53, 512},
+    {Unit::bf16, "BF16 cores", ComputeType::bf16, 80, 512},
+    {Unit::special, "special functions", ComputeType::special, 0, 256},
+    {Unit::tensor_fp64, "FP64 tensor cores", ComputeType::fp64, 80, 256},
+    {Unit::tensor_tf32, "TF32 tensor cores", ComputeType::tf32, 80, 128},
+    {Unit::tensor_fp16, "FP16 tensor cores", ComputeType::fp16, 70, 128},
+    {Unit::tensor_bf16, "BF16 tensor cores", ComputeType::bf16, 80, 128},
+    {Unit::tensor_fp8, "FP8 tensor cores", ComputeType::fp8, 89, 128},
+    {Unit::tensor_int8, "INT8 tensor cores", ComputeType::int8, 75, 128},
+});
+static_assert(has_every_row(unit_rows));
+
+constexpr const UnitRow& row_of(Unit unit) { return unit_rows[static_cast<std::size_t>(unit)]; }
+
+constexpr bool is_tensor(Unit unit) { return unit >= Unit::tensor_fp64; }
+/// Whether its steps are products of the tile in shared memory.
+constexpr bool uses_tile(Unit unit) { return unit > Unit::tensor_fp64; }
+
+/// In one dense step of one block. A multiply-add counts as two.
+constexpr double dense_operations(Unit unit) {
+  constexpr double threads = ComputeArgs::most_threads;
+  if (!uses_tile(unit)) return 2 * threads * dense_sums;
+  const double bytes = unit == Unit::tensor_tf32 ? 4 : (unit < Unit::tensor_fp8 ? 2 : 1);
+  return 2 * threads / group_threads * tile_rows * tile_columns * step_bytes / bytes;
+}
+
+}  // namespace gpuvet::kernels

@@ -1,0 +1,32 @@
+#pragma once
+
+// The kinds of work that an SM does.
+
+#include "model/values/names.hpp"
+
+namespace gpuvet {
+
+enum class ComputeType {
+  fp64,
+  fp32,
+  tf32,
+  fp16,
+  bf16,
+  fp8,
+  int8,
+  int32,
+  special,
+  shared,
+  registers,
+  atomics,
+};
+constexpr auto names_of(ComputeType) {
+  return names("fp64", "fp32", "tf32", "fp16", "bf16", "fp8", "int8", "int32", "special", "shared",
+               "registers", "atomics");
+}
+
+// The `variant` of a tensor rate is the instruction that gave it.
+constexpr std::string_view by_wgmma = "wgmma";
+constexpr std::string_view by_mma_sync = "mma.sync";
+
+}  // namespace gpuvet
