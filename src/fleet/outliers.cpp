@@ -53,20 +53,37 @@ std::vector<Class> classes_of(const Places& places) {
   return classes;
 }
 
+/// Every GPU that is slow by itself, or those that all the slow pairs share.
 std::vector<int> culprits_of(int node, const Class& places, double limit) {
+  std::vector<int> alone;
   CommonGpus common;
   for (const auto* place : places) {
     const auto own = std::ranges::lower_bound(place->second, node, {}, &NodeRate::node);
-    if (own != place->second.end() && own->node == node && own->figure.value < limit)
-      common.add(place->first);
+    if (own == place->second.end() || own->node != node || own->figure.value >= limit) continue;
+    if (place->first.size() == 1) alone.push_back(place->first.front());
+    common.add(place->first);
   }
-  return common.gpus();
+  std::ranges::sort(alone);
+  return alone.empty() ? common.gpus() : alone;
 }
 
-/// What a tenth of the nodes reach, and at least two.
-double fast_rate(std::vector<double> values) {
-  std::ranges::sort(values, std::greater{});
-  return values.at(std::max<std::size_t>(1, values.size() / 10));
+/// The rates of the nodes that set the standard, fastest first. They start with the fastest tenth,
+/// and at least two, and end at a gap that like nodes do not leave, or far under those.
+std::vector<double> leading_rates(std::vector<Figure> figures, double natural) {
+  std::ranges::sort(figures, std::greater{}, &Figure::value);
+  // One node could be a fluke, so it counts for no more than its hardware should give.
+  const double lone = std::min(figures[0].value, figures[0].healthy);
+  if (figures[1].value < lone * (1 - margin_to_the_fast)) return {lone};
+  const std::size_t fast = std::max<std::size_t>(1, figures.size() / 10);
+  std::vector<double> rates;
+  for (const Figure& figure : figures) {
+    const bool left_behind =
+        rates.size() > fast && (figure.value < rates.back() * (1 - natural) ||
+                                figure.value < rates[fast] * (1 - margin_to_the_fast));
+    if (left_behind) break;
+    rates.push_back(figure.value);
+  }
+  return rates;
 }
 
 FleetSeries fleet_series(const Kind& kind, const Class& places) {
@@ -77,20 +94,21 @@ FleetSeries fleet_series(const Kind& kind, const Class& places) {
       if (each.figure.value < known.first.value) known = {each.figure, &place->first};
     }
   }
+  std::vector<Figure> figures;
   std::vector<double> values;
-  values.reserve(worst.size());
-  for (const auto& [node, found] : worst) values.push_back(found.first.value);
-  FleetSeries series{name_kind(kind), kind.series.metric, median(values)};
-  if (values.size() >= fewest_to_compare && series.median > 0) {
-    const double fast = fast_rate(values);
-    std::erase_if(values, [&](double value) { return value < fast * (1 - margin_to_the_fast); });
-    const double usual = median(values);
-    if (series.median < fast * (1 - margin_to_the_fast) || values.size() * 2 <= worst.size())
-      series.median = usual;
-    for (double& value : values) value = std::abs(value / usual - 1);
-    const double scatter = deviations * deviation_per_mad * median(values);
-    series.limit = series.median *
-                   (1 - std::clamp(scatter, natural_variation(kind.series.metric), widest_margin));
+  for (const auto& [node, found] : worst) {
+    figures.push_back(found.first);
+    values.push_back(found.first.value);
+  }
+  FleetSeries series{name_kind(kind), kind.series.metric, median(std::move(values))};
+  if (figures.size() >= fewest_to_compare && series.median > 0) {
+    const double natural = natural_variation(kind.series.metric);
+    std::vector<double> leading = leading_rates(std::move(figures), natural);
+    const double usual = median(leading);
+    if (leading.size() * 2 <= worst.size()) series.median = usual;
+    for (double& value : leading) value = std::abs(value / usual - 1);
+    const double scatter = deviations * deviation_per_mad * median(leading);
+    series.limit = series.median * (1 - std::clamp(scatter, natural, widest_margin));
   }
   for (const auto& [node, found] : worst) {
     const Figure figure = found.first;
@@ -134,13 +152,16 @@ struct Shortfall {
 
 Finding slow_node(const std::string& host, const Shortfall& worst) {
   const FleetSeries& series = *worst.series;
-  Finding finding = about(Code::node_outlier, severity_of(worst.share), {host});
-  finding.gpus = worst.figure->culprits.empty() ? worst.figure->gpus : worst.figure->culprits;
+  const bool one_witness = std::ranges::count(series.figures, false, &NodeFigure::outlier) == 1;
+  Finding finding =
+      about(Code::node_outlier, one_witness ? Severity::warn : severity_of(worst.share), {host});
+  finding.gpus = worst.figure->culprits;
   finding.reference = Reference::siblings;
   finding.evidence =
-      fmt::format("Its {} runs at {} {}, {:.0f}% under the {} that is usual among {} like nodes.",
-                  series.name, judge::gbps(worst.figure->value), unit_of(series.metric),
-                  100 * worst.share, judge::gbps(series.median), series.figures.size());
+      fmt::format("Its {} runs at {} {}, {:.0f}% under the {} that {} {} like nodes.", series.name,
+                  judge::gbps(worst.figure->value), unit_of(series.metric), 100 * worst.share,
+                  judge::gbps(series.median),
+                  one_witness ? "is reached by one of" : "is usual among", series.figures.size());
   if (worst.count > 1)
     finding.evidence +=
         fmt::format(" It is also slow in {}.", counted(worst.count - 1, "other measurement"));

@@ -39,7 +39,7 @@ Rates rates_of(const Report& report) {
   for (const Measurement& figure : report.seen.measurements) {
     if (!is_comparable(figure, busy)) continue;
     repeats[kind_of(figure, report)][figure.gpus].push_back(
-        {figure.value, std::clamp(figure.spread, 0.0, 1.0)});
+        {figure.value, std::clamp(figure.spread, 0.0, 1.0), figure.expected.value_or(0)});
   }
   Rates rates;
   for (auto& [kind, places] : repeats) {

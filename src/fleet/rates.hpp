@@ -21,6 +21,7 @@ struct Kind {
 struct Figure {
   double value = 0;
   double spread = 0;
+  double healthy = 0;  ///< what its hardware should give; 0 when that is not known
 };
 
 /// By kind, and then by GPUs.

@@ -13,14 +13,14 @@ struct NodeFigure {
   std::vector<int> gpus;
   double value = 0;
   bool outlier = false;
-  std::vector<int> culprits;  ///< the GPUs that all its low figures share; it is not saved
+  std::vector<int> culprits;  ///< the GPUs to blame for its low figures; it is not saved
 };
 
 /// One kind of measurement, over the nodes of a group.
 struct FleetSeries {
   std::string name;  ///< "host to GPU, copy engine"
   Metric metric = Metric::vecadd;
-  double median = 0;  ///< of all nodes, or of the faster ones when half or more are far slower
+  double median = 0;  ///< of all nodes, or of the faster ones when half or more are slower
   /// A figure under this is an outlier. Empty when the nodes are too few to tell.
   std::optional<double> limit;
   std::vector<NodeFigure> figures;

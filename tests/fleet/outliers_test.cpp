@@ -15,6 +15,28 @@ TEST(FleetOutliers, ManySlowNodesDoNotHideEachOther) {
   EXPECT_EQ(findings_among(nodes("n[1-6]") + nodes("s[1-4]", 25)), "fail node-outlier s[1-4]");
 }
 
+TEST(FleetOutliers, NodesThatAreALittleSlowAreNamedWhenTheyAreMost) {
+  for (const int slow : {5, 6, 7, 10}) {
+    const std::string hosts = fmt::format("s[1-{}]", slow);
+    EXPECT_EQ(
+        findings_among(nodes(fmt::format("n[1-{}]", 12 - slow).c_str()) + nodes(hosts.c_str(), 43)),
+        "warn node-outlier " + hosts);
+  }
+}
+
+TEST(FleetOutliers, OneNodeThatReachesItsHealthyRateIsEnoughForAWarning) {
+  std::vector<Report> good = nodes("good");
+  for (Measurement& each : good[0].seen.measurements) each.expected = 50;
+  EXPECT_EQ(findings_among(good + nodes("s[1-11]", 25)), "warn node-outlier s[1-11]");
+  for (Measurement& each : good[0].seen.measurements) each.expected = 25;
+  EXPECT_EQ(findings_among(good + nodes("s[1-11]", 25)), "");
+}
+
+TEST(FleetOutliers, EverySlowGpuOfANodeIsNamed) {
+  const Report report = assess({.nodes = nodes("n[1-5]", 50, 3) + nodes("s", 30, 3)}, false);
+  EXPECT_THAT(report.findings.at(0).gpus, testing::ElementsAre(0, 1, 2));
+}
+
 TEST(FleetOutliers, NoiseAmongAThousandNodesNamesNone) {
   std::mt19937 random(7);
   for (const double deviation : {0.002, 0.02, 0.04}) {
