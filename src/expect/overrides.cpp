@@ -32,7 +32,7 @@ void read_rates(const Json& json, Intent& intent) {
   require_object(json, "rates");
   for (const auto& item : json.items()) {
     const auto metric = from_name<Metric>(item.key());
-    if (!metric || is_latency(*metric) || check_of(*metric) == Check::compute) {
+    if (!metric || row_of(*metric).judging == Judging::none || check_of(*metric) == Check::compute) {
       throw UsageError(fmt::format("rates: '{}' is not a rate such as host-to-gpu or peer",
                                    printable(item.key())));
     }
@@ -72,6 +72,16 @@ void read_intent(const Json& json, Intent& intent) {
   }
 }
 
+std::map<std::string, double> keys_of(const Json& json) {
+  std::map<std::string, double> keys;
+  const Json flat = json.flatten();
+  for (const auto& item : flat.items()) {
+    if (item.value().is_null() || contains(item.key(), "/comment")) continue;
+    keys[item.key()] = item.value().is_number() ? item.value().get<double>() : 0;
+  }
+  return keys;
+}
+
 }  // namespace
 
 const Intent& Overrides::of(int gpu) const {
@@ -82,13 +92,13 @@ const Intent& Overrides::of(int gpu) const {
 Overrides parse_overrides(std::string_view text) {
   Json json = gpuvet::json::parse_tree(text);
   require_object(json, "the expectations");
+  Overrides overrides{.from_file = true, .keys = keys_of(json)};
   const Json gpus = json.value("gpus", Json::object());
   json.erase("gpus");
   if (gpus.is_number())
     throw UsageError("gpus must be a JSON object; the number of GPUs is gpu_count");
   require_object(gpus, "gpus");
 
-  Overrides overrides{.from_file = true};
   if (json.contains("gpu_count"))
     overrides.gpu_count = whole_number(json["gpu_count"], "gpu_count", 1, 4096);
   if (json.contains("driver")) overrides.driver = some_text(json["driver"], "driver", "580");

@@ -25,6 +25,7 @@ struct Overrides {
   std::optional<int> gpu_count;
   std::optional<std::string> driver;  ///< a version, or its first parts
   bool from_file = false;
+  std::map<std::string, double> keys;  ///< as `Request::expect_keys`
 
   const Intent& of(int gpu) const;
 };

@@ -63,6 +63,14 @@ void name_by_files(std::vector<SavedReport>& saved) {
   }
 }
 
+/// Whether one --expect file has all the keys of another. Every number in such a file is a floor.
+bool asks_as_much(const Request& now, const Request& then) {
+  return now.expect_file && std::ranges::all_of(then.expect_keys, [&](const auto& asked) {
+           const auto again = now.expect_keys.find(asked.first);
+           return again != now.expect_keys.end() && again->second >= asked.second;
+         });
+}
+
 /// Whether the later run went as far, and was as strict, where the earlier one found its fault.
 bool could_find_again(const Report& later, const Report& earlier) {
   const Request& now = later.request;
@@ -75,7 +83,7 @@ bool could_find_again(const Report& later, const Report& earlier) {
                        (std::ssize(later.machine.gpus) >= then.expect_gpus.value_or(0) &&
                         on_the_bus(later.machine) >= on_the_bus(earlier.machine));
   const bool as_strict =
-      now.expect_file || std::ranges::none_of(earlier.findings, [](const Finding& each) {
+      asks_as_much(now, then) || std::ranges::none_of(earlier.findings, [](const Finding& each) {
         return each.reference == Reference::expect && each.code != Code::gpu_missing;
       });
   const bool as_long = !has(then.checks, Check::burn_in) || now.duration >= then.duration;

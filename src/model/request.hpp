@@ -40,6 +40,8 @@ struct Request {
   std::vector<Check> named;   ///< asked for by name, so that skipping one is `incomplete`
   std::optional<int> expect_gpus;
   bool expect_file = false;  ///< the machine was held against an `--expect` file
+  /// What that file asked, such as "/rates/peer", each with its number, or 0 if it is not one.
+  std::map<std::string, double> expect_keys;
   std::optional<int> pes;
   bool across = false;   ///< also between nodes
   Seconds duration{60};  ///< of the burn-in

@@ -86,6 +86,21 @@ def test_a_lesser_run_does_not_clear_a_failure(tmp_path, fault, failing, lenient
     assert [path.name for path in folder.iterdir()] == ["n1.json"]
 
 
+def test_only_an_expect_file_that_asks_as_much_clears_a_failure(tmp_path):
+    folder = tmp_path / "nodes"
+
+    def check(expected, **changes):
+        (tmp_path / "expect.json").write_text(json.dumps(expected))
+        options = ("--only", "driver", "--expect", tmp_path / "expect.json")
+        save(folder, "n1", machine={"like": "hgx-h100"}, options=options, **changes)
+        return report_of("compare", folder)["verdict"]
+
+    assert check({"nvlinks": 18, "driver": "565"}) == "fail"
+    assert check({"ecc": True}) == "fail"
+    assert check({"nvlinks": 12, "driver": "565"}, driver="565.1") == "fail"
+    assert check({"nvlinks": 18, "driver": "575", "ecc": True}, driver="575.1") != "fail"
+
+
 def test_a_run_on_other_gpus_with_the_same_numbers_does_not_clear_a_failure(tmp_path):
     for visible, status in (("5,2", 1), ("2,3", 0)):
         options = (

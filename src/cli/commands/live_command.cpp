@@ -88,6 +88,7 @@ void LiveCommand::prepare(const Launcher& launcher, Company company) {
   if (node_name_.empty()) node_name_ = launcher.node_name(simulated);
   settle_options();
   job_.request.expect_file = job_.overrides.from_file;
+  job_.request.expect_keys = job_.overrides.keys;
   job_.request.expect_gpus = std::max(job_.request.expect_gpus, job_.overrides.gpu_count);
   if (simulated) {
     choose_simulation(launcher, company);
