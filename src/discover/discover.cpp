@@ -199,15 +199,22 @@ class Discoverer {
     }
   }
 
+  bool is_in_mig_mode(const Monitor::Known& gpu) const {
+    unsigned now = 0;
+    unsigned pending = 0;
+    return platform_.nvml.get_mig_mode(gpu.device.handle(), &now, &pending).ok() && now != 0;
+  }
+
   void find_unseen() {
     std::vector<UnseenGpu>& unseen = found_.machine.unseen;
     unseen = unseen_gpus(*platform_.host, found_.machine.gpus);
     // NVML does not say where a lost GPU was. It is known when only so many are unaccounted for.
     std::vector<UnseenGpu*> candidates;
     for (UnseenGpu& gpu : unseen) {
-      const auto is_it = [&](const Monitor::Known& known) { return known.address == gpu.address; };
-      if (gpu.driver == "nvidia" &&
-          std::none_of(monitor_.known().begin(), monitor_.known().end(), is_it)) {
+      const auto known = std::ranges::find(monitor_.known(), gpu.address, &Monitor::Known::address);
+      if (known != monitor_.known().end()) {
+        gpu.can_link = !is_in_mig_mode(*known);
+      } else if (gpu.driver == "nvidia") {
         candidates.push_back(&gpu);
       }
     }

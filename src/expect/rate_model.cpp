@@ -167,6 +167,27 @@ void RateModel::restore_nvlinks(int gpu, int lost) {
   if (profile(gpu) != nullptr) profiles_.at(gpu).nvlinks_restored = lost;
 }
 
+std::optional<Expectation> RateModel::over_lost_nvlinks(int one, int other) const {
+  const auto is_cut_off = [](const Profile* end) { return active_nvlinks(*end->gpu) == 0; };
+  const Profile* cut = profile(one);
+  const Profile* partner = profile(other);
+  if (cut == nullptr || partner == nullptr) return std::nullopt;
+  if (!is_cut_off(cut)) std::swap(cut, partner);
+  if (!is_cut_off(cut) || !cut->nvlink) return std::nullopt;
+  // Since the meshes, a board of more than four modules has switches, which join every pair.
+  const bool switched =
+      is_cut_off(partner)
+          ? cut->is_module() && cut->nvlink->generation > 2 && machine_.gpus.size() > 4
+          : std::ranges::count(*partner->gpu->nvlinks, LinkEnd::nvswitch, &NvLink::far_end) > 0;
+  if (!switched && is_cut_off(partner)) return std::nullopt;
+  // A direct link is down at the partner's end too.
+  const int links =
+      std::min(cut->nvlinks_restored,
+               partner->nvlinks_restored + (switched ? active_nvlinks(*partner->gpu) : 0));
+  if (links == 0) return std::nullopt;
+  return over_nvlink(links, *cut->nvlink);
+}
+
 std::optional<Rate> RateModel::pcie_ceiling(std::span<const int> gpus) const {
   std::optional<Rate> ceiling;
   for (const int gpu : gpus) {

@@ -31,6 +31,9 @@ class RateModel {
   /// Null when the machine has no such GPU.
   const Profile* profile(int gpu) const;
   Outlook outlook(const Measurement& measurement) const;
+  /// What two GPUs with no NVLink between them would reach with the restored links of one that has
+  /// none left. Empty when no such link joined them, or when nothing shows it.
+  std::optional<Expectation> over_lost_nvlinks(int one, int other) const;
   /// The most that PCIe could carry between these GPUs, one way.
   std::optional<Rate> pcie_ceiling(std::span<const int> gpus) const;
 

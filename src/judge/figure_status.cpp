@@ -33,6 +33,21 @@ void show_degraded_link(Inquiry& inquiry, Measurement& figure) {
     figure.status = std::max(figure.status, expect::status_of(severity));
 }
 
+/// A copy that takes PCIe for want of NVLinks is held to the rate of those.
+void show_lost_nvlinks(Inquiry& inquiry, Measurement& figure) {
+  if (!has(std::array{Metric::peer, Metric::staged}, figure.metric) || !is_pair(figure.gpus) ||
+      figure.all_at_once || figure.engine == Engine::sm)
+    return;
+  const Route route = route_between(inquiry.machine(), figure.gpus[0], figure.gpus[1]);
+  const bool is_only_way = expect::is_direct(figure) || route.peer_access == false;
+  const Severity severity = worst_found(inquiry, std::array{Code::nvlink_down}, figure.gpus);
+  if (route.nvlinks > 0 || !is_only_way || severity == Severity::info) return;
+  if (const auto lost = inquiry.as_built().over_lost_nvlinks(figure.gpus[0], figure.gpus[1])) {
+    figure.expected = lost->healthy.gbps;
+    figure.status = std::max(figure.status, expect::status_of(severity));
+  }
+}
+
 bool has_failing_finding(const Report& report, const Measurement& figure) {
   return std::ranges::any_of(report.findings, [&](const Finding& finding) {
     const auto named = [&](int gpu) { return has(finding.gpus, gpu); };
@@ -47,6 +62,7 @@ void match_figures_to_findings(Inquiry& inquiry, const Report& report) {
   for (Measurement& figure : inquiry.figures()) {
     if (!is_known(figure.metric)) continue;
     show_degraded_link(inquiry, figure);
+    show_lost_nvlinks(inquiry, figure);
     if (figure.status == Status::fail && !has_failing_finding(report, figure))
       figure.status = Status::warn;
   }

@@ -91,7 +91,7 @@ GPUVET_JSON_FIELDS_WITH(roomy, Gpu, index, nvml_index, name, uuid, serial, part_
                         pcie_root, numa_node, cpus, iommu, nvlinks, fabric, c2c, mig,
                         virtualisation, compute_mode, persistence, display, state)
 GPUVET_JSON_FIELDS(PeerFacts, from, to, access, refusal, label)
-GPUVET_JSON_FIELDS(UnseenGpu, address, driver, lost, device_id)
+GPUVET_JSON_FIELDS(UnseenGpu, address, driver, lost, device_id, can_link)
 GPUVET_JSON_FIELDS_WITH(roomy, Machine, host, simulation, scale, driver_version, cuda_version,
                         kernel_build, nvml_error, wsl2, virtual_machine, confidential, acs,
                         instrumented, numa_nodes, host_memory_available, environment, gpus, peers,

@@ -186,6 +186,8 @@ struct UnseenGpu {
   std::string driver;  ///< the kernel driver bound to it; empty for none
   bool lost = false;   ///< NVML knows it and cannot reach it
   std::optional<std::uint32_t> device_id;
+  /// NVML reaches it and it is not split by MIG, so the driver has brought up its NVLinks.
+  bool can_link = false;
 };
 
 /// It works, and CUDA_VISIBLE_DEVICES, a container or another driver keeps it from CUDA.

@@ -26,11 +26,10 @@ void find_odd_labels(Inquiry& inquiry) {
   const auto match = expect::find_model(*first.gpu);
   const auto has_that_many = [&](const expect::Model* model) { return model->nvlinks == most; };
   const int full = first.nvlinks_meant.value_or(0);
-  if (first.is_module() && most * 2 > full && match &&
-      std::none_of(match->others.begin(), match->others.end(), has_that_many)) {
-    most = std::max(most, full);
-  }
-  most = first.intent->nvlinks.value_or(most);
+  const bool model_has_more = first.is_module() && most * 2 > full && match &&
+                              std::ranges::none_of(match->others, has_that_many);
+  // The --expect file's number is a floor, which excuses no pair that has fewer than the rest.
+  if (model_has_more || first.intent->nvlinks) most = std::max(most, full);
   Pairs bad;
   Pairs tried;
   for (const auto& [pair, count] : links) (count < most ? bad : tried).insert(pair);

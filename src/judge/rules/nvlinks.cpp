@@ -14,15 +14,20 @@ struct Shortage {
   int gpu() const { return profile->gpu->index; }
 };
 
+bool is_card(const Profile& profile) { return profile.model != nullptr && !profile.is_module(); }
+
 bool has_link_to(const Gpu& gpu, LinkEnd end) {
   return gpu.nvlinks && std::any_of(gpu.nvlinks->begin(), gpu.nvlinks->end(),
                                     [&](const NvLink& link) { return link.far_end == end; });
 }
 
-bool is_direct_linked(const Profile& profile) {
-  const bool card = profile.model != nullptr && !profile.is_module();
+/// A module that has lost every link no longer shows where they led, but its siblings do.
+bool is_direct_linked(const Machine& machine, const Profile& profile) {
+  const auto shows_direct_link = [&](const Gpu& gpu) {
+    return gpu.name == profile.gpu->name && has_link_to(gpu, LinkEnd::gpu);
+  };
   return !has_link_to(*profile.gpu, LinkEnd::nvswitch) &&
-         (card || has_link_to(*profile.gpu, LinkEnd::gpu));
+         (is_card(profile) || std::ranges::any_of(machine.gpus, shows_direct_link));
 }
 
 bool mode_hides_links(const Machine& machine, const Gpu& gpu) {
@@ -30,11 +35,41 @@ bool mode_hides_links(const Machine& machine, const Gpu& gpu) {
          machine.wsl2 == true || machine.confidential == true;
 }
 
-/// Whether the driver lists no NVLink for it, and its peer copies bear that out.
-bool has_no_links(const Inquiry& inquiry, const Profile& profile) {
+/// What a GPU can see of the others of its model.
+struct Board {
+  int size = 0;     ///< GPUs, with those that are hidden
+  int shown = 0;    ///< to CUDA
+  int started = 0;  ///< by the driver, which CUDA_VISIBLE_DEVICES does not prevent
+  /// Active on any that is shown, unless the --expect file gives that one another number.
+  int most_links = 0;
+};
+
+Board board_of(const Inquiry& inquiry, const Gpu& gpu) {
+  const Machine& machine = inquiry.machine();
+  const auto asked_of = [&](const Gpu& each) { return inquiry.overrides().of(each.index).nvlinks; };
+  Board board{.size = static_cast<int>(board_size(machine, gpu))};
+  for (const Gpu& other : machine.gpus) {
+    if (other.name != gpu.name) continue;
+    ++board.shown;
+    if (!asked_of(gpu) || asked_of(other) == asked_of(gpu))
+      board.most_links = std::max(board.most_links, active_nvlinks(other));
+  }
+  board.started = board.shown;
+  for (const UnseenGpu& other : machine.unseen) {
+    if (other.can_link && other.device_id == gpu.device_id) ++board.started;
+  }
+  return board;
+}
+
+/// Whether the driver lists no NVLink for it because it has none. Peer copies tell, and so do
+/// siblings whose links it lists. A module that is shown alone has neither to speak for it.
+bool has_no_links(const Inquiry& inquiry, const Profile& profile, const Board& board) {
   if (!was_asked(*profile.gpu)) return false;
   const int gpu = profile.gpu->index;
-  bool shown = profile.intent->nvlinks.has_value();
+  // A GPU joins the fabric over its links.
+  const bool on_no_fabric = profile.is_module() && profile.gpu->fabric != Fabric::ready;
+  bool shown = profile.intent->nvlinks.has_value() ||
+               (on_no_fabric && (board.shown == 1 || board.most_links > 0));
   for (const Measurement& figure : inquiry.seen().measurements) {
     if (!expect::is_direct(figure) || !has(figure.gpus, gpu)) continue;
     if (figure.wire == Wire::nvlink) return false;
@@ -55,41 +90,29 @@ int fewest_active(const Inquiry& inquiry, const Gpu& gpu) {
   return active;
 }
 
-/// What a GPU can see of the others of its model.
-struct Board {
-  int shown = 0;       ///< GPUs
-  int size = 0;        ///< with those that are hidden
-  int most_links = 0;  ///< active on any that is shown
-};
-
-Board board_of(const Machine& machine, const Gpu& gpu) {
-  Board board{.size = static_cast<int>(board_size(machine, gpu))};
-  for (const Gpu& other : machine.gpus) {
-    if (other.name != gpu.name) continue;
-    ++board.shown;
-    board.most_links = std::max(board.most_links, active_nvlinks(other));
-  }
-  return board;
-}
-
 /// The driver finds a direct link only when it has started the GPUs at both ends. So in a guest or
 /// a container, the links to the rest of the board can be down on sound hardware.
 int links_to_find(const Inquiry& inquiry, const Profile& profile, const Board& board) {
   const Gpu& gpu = *profile.gpu;
+  const int active = active_nvlinks(gpu);
   const int whole = std::max(profile.nvlinks_meant.value_or(0), board.most_links);
-  const bool partial = board.size > board.shown || inquiry.in_guest();
   if (!profile.is_module()) {
-    // A bridge joins two cards, or up to four of those that have 18 links.
-    return active_nvlinks(gpu) == 0 || (partial && whole == 18 && board.shown < 4) ? 0 : whole;
+    if (active == 0) return 0;
+    // Cards with 18 links can also be bridged in fours, with six links to each partner.
+    const int partners = (active + 5) / 6;
+    const bool may_be_in_four = is_card(profile) && profile.model->nvlinks == 18;
+    return may_be_in_four && board.started < board.size && partners < board.started ? partners * 6
+                                                                                    : whole;
   }
-  if (board.size == 1 && active_nvlinks(gpu) == 0) return 0;
-  const bool mesh = profile.nvlink && profile.nvlink->generation <= 2;
+  if (board.size == 1 && active == 0) return 0;
+  const bool partial = board.started < board.size || inquiry.in_guest();
   if (!partial || has_link_to(gpu, LinkEnd::nvswitch)) return whole;
-  if (mesh) return board.shown < 8 ? 0 : whole;
+  const bool mesh = profile.nvlink && profile.nvlink->generation <= 2;
+  if (mesh) return board.started < 8 ? 0 : whole;
   // Later boards without a switch have four modules, each with a third of its links to every other.
   const bool direct = board.size <= 4 || has_link_to(gpu, LinkEnd::gpu);
-  return direct && board.shown < 4 ? std::max(whole / 3 * (board.shown - 1), board.most_links)
-                                   : whole;
+  return direct && board.started < 4 ? std::max(whole / 3 * (board.started - 1), board.most_links)
+                                     : whole;
 }
 
 Shortfall links_shortfall(const Inquiry& inquiry, const Profile& profile, const Board& board,
@@ -109,27 +132,21 @@ Shortfall links_shortfall(const Inquiry& inquiry, const Profile& profile, const 
   return {Reference::model, {}, may_be_guest || small_mesh || built_without};
 }
 
-std::vector<Shortage> find_shortages(const Inquiry& inquiry) {
-  std::vector<Shortage> shortages;
-  for (const Profile* profile : inquiry.checked()) {
-    const Gpu& gpu = *profile->gpu;
-    const auto asked_for = profile->intent->nvlinks;
-    if (inquiry.explained(Code::nvlink_down, gpu.index) ||
-        (!asked_for && mode_hides_links(inquiry.machine(), gpu)) ||
-        (!gpu.nvlinks && !has_no_links(inquiry, *profile))) {
-      continue;
-    }
-    const Board board = board_of(inquiry.machine(), gpu);
-    const int active = fewest_active(inquiry, gpu);
-    // A link that goes down during the run was meant to be up.
-    const int meant =
-        asked_for.value_or(std::max(links_to_find(inquiry, *profile, board), active_nvlinks(gpu)));
-    if (active >= meant) continue;
-    shortages.push_back({profile, active, meant,
-                         asked_for ? Shortfall{Reference::expect}
-                                   : links_shortfall(inquiry, *profile, board, active)});
-  }
-  return shortages;
+std::optional<Shortage> shortage_of(const Inquiry& inquiry, const Profile& profile) {
+  const Gpu& gpu = *profile.gpu;
+  const Board board = board_of(inquiry, gpu);
+  if (!gpu.nvlinks && !has_no_links(inquiry, profile, board)) return std::nullopt;
+  const int active = fewest_active(inquiry, gpu);
+  const auto asked_for = profile.intent->nvlinks;
+  if (asked_for && active < *asked_for)
+    return Shortage{&profile, active, *asked_for, {Reference::expect}};
+  // A link that goes down during the run was meant to be up.
+  const int meant = std::max(links_to_find(inquiry, profile, board), active_nvlinks(gpu));
+  if (active >= meant || mode_hides_links(inquiry.machine(), gpu)) return std::nullopt;
+  const Shortfall missed = links_shortfall(inquiry, profile, board, active);
+  // The file's number is a floor: it settles what may be meant, and excuses no odd one out.
+  if (asked_for && missed.may_be_meant) return std::nullopt;
+  return Shortage{&profile, active, meant, missed};
 }
 
 /// A card with no link at all has no bridge, which only its user can call right or wrong.
@@ -138,18 +155,18 @@ void find_missing_bridges(Inquiry& inquiry) {
   std::map<std::string, std::vector<int>> unbridged;
   for (const Profile* profile : inquiry.checked()) {
     const Gpu& gpu = *profile->gpu;
-    const Board board = board_of(machine, gpu);
+    const Board board = board_of(inquiry, gpu);
     const bool takes_a_bridge =
         !profile->is_module() && (profile->nvlinks_meant > 0 || board.most_links > 0);
     if (takes_a_bridge && gpu.nvlinks && active_nvlinks(gpu) == 0 && !profile->intent->nvlinks &&
-        board.shown == board.size && !mode_hides_links(machine, gpu) &&
+        board.started == board.size && !mode_hides_links(machine, gpu) &&
         !inquiry.explained(Code::nvlink_down)) {
       unbridged[gpu.name].push_back(gpu.index);
     }
   }
   for (const auto& [name, gpus] : unbridged) {
     if (gpus.size() < 2) continue;
-    const bool others_have = board_of(machine, machine.gpu(gpus.front())).most_links > 0;
+    const bool others_have = board_of(inquiry, machine.gpu(gpus.front())).most_links > 0;
     const std::string evidence =
         fmt::format("No NVLink is active on {}, {}.", name_gpus(gpus),
                     others_have ? "while other cards of the same model are bridged"
@@ -194,7 +211,7 @@ void file_shortage(Inquiry& inquiry, std::span<const Shortage> named,
   for (const Shortage& shortage : far_ends) others.push_back(shortage.gpu());
   if (!others.empty())
     finding.evidence += fmt::format(" The far ends are on {}.", name_gpus(others));
-  auto causes = link_down_causes(profile.model != nullptr && !profile.is_module());
+  auto causes = link_down_causes(is_card(profile));
   if (inquiry.in_guest() && first.missed.reference == Reference::model) {
     causes.insert(
         causes.begin(),
@@ -240,19 +257,54 @@ int bridge_group(const Inquiry& inquiry, const Profile& profile) {
   return profile.gpu->index;
 }
 
+std::size_t count_partners(const Gpu& gpu) {
+  if (!gpu.nvlinks) return 0;
+  std::set<std::string_view> partners;
+  for (const NvLink& link : *gpu.nvlinks) {
+    if (link.active) partners.insert(link.far_address);
+  }
+  return partners.size();
+}
+
+/// Bridged cards that each have two partners have lost their fourth. By itself that one looks like
+/// a card with no bridge, so it is known only when there is no other such.
+std::optional<Shortage> lost_fourth_card(const Inquiry& inquiry, std::span<const Shortage> ends) {
+  const Shortage& first = ends.front();
+  const auto lacks_one = [](const Shortage& end) { return count_partners(*end.profile->gpu) == 2; };
+  const bool of_four = ends.size() == 3 || board_size(inquiry.machine(), *first.profile->gpu) == 4;
+  if (!is_card(*first.profile) || !of_four || !std::ranges::all_of(ends, lacks_one))
+    return std::nullopt;
+  std::vector<const Profile*> unlinked = inquiry.checked();
+  std::erase_if(unlinked, [&](const Profile* card) {
+    return card->model != first.profile->model || active_nvlinks(*card->gpu) > 0 ||
+           card->intent->nvlinks > 0 || inquiry.explained(Code::nvlink_down, card->gpu->index);
+  });
+  if (unlinked.size() != 1) return std::nullopt;
+  return Shortage{unlinked.front(), 0, first.meant, {Reference::siblings}};
+}
+
 }  // namespace
 
 void find_nvlinks_down(Inquiry& inquiry) {
   std::map<int, std::vector<Shortage>> direct;
-  for (const Shortage& shortage : find_shortages(inquiry)) {
-    inquiry.as_built().restore_nvlinks(shortage.gpu(), shortage.lost());
-    if (is_direct_linked(*shortage.profile)) {
-      direct[bridge_group(inquiry, *shortage.profile)].push_back(shortage);
+  for (const Profile* profile : inquiry.checked()) {
+    if (inquiry.explained(Code::nvlink_down, profile->gpu->index)) continue;
+    const auto shortage = shortage_of(inquiry, *profile);
+    if (!shortage) continue;
+    inquiry.as_built().restore_nvlinks(shortage->gpu(), shortage->lost());
+    if (is_direct_linked(inquiry.machine(), *profile)) {
+      direct[bridge_group(inquiry, *profile)].push_back(*shortage);
     } else {
-      file_shortage(inquiry, {&shortage, 1}, {});
+      file_shortage(inquiry, {&*shortage, 1}, {});
     }
   }
-  for (const auto& [group, ends] : direct) file_direct(inquiry, ends);
+  for (auto& [group, ends] : direct) {
+    if (const auto fourth = lost_fourth_card(inquiry, ends)) {
+      inquiry.as_built().restore_nvlinks(fourth->gpu(), fourth->lost());
+      ends.push_back(*fourth);
+    }
+    file_direct(inquiry, ends);
+  }
   find_missing_bridges(inquiry);
 }
 
