@@ -18,15 +18,16 @@ const Expectation& best_fit(const std::vector<Expectation>& designs, double valu
       [&](const Expectation& one, const Expectation& other) { return rank(one) < rank(other); });
 }
 
-bool is_primary(const Measurement& measurement, Wire wire) {
+bool is_primary(const Measurement& measurement, const Expectation& path) {
   const MetricRow& row = row_of(measurement.metric);
-  if (measurement.all_at_once || row.judging != Judging::judged) return false;
+  const bool judged = row.judging == Judging::judged || path.reference == Reference::expect;
+  if (measurement.all_at_once || !judged) return false;
   const bool by_kernel = measurement.engine == Engine::sm;
   if (row.scope == Scope::host) return !by_kernel;
   if (row.scope != Scope::direct) return true;
   // A kernel's reads over PCIe wait out each round trip, which differs from CPU to CPU.
   const bool reads = measurement.direction == Direction::pull || measurement.metric == Metric::get;
-  return is_direct(measurement) && !(by_kernel && reads && wire == Wire::pcie);
+  return is_direct(measurement) && !(by_kernel && reads && path.wire == Wire::pcie);
 }
 
 /// The size from which start-up costs and caches no longer show in the rate.
@@ -52,6 +53,7 @@ bool is_known_closely(const Measurement& figure, const Expectation& path, const 
 Status status_against(const RateModel& rate_model, const Measurement& figure,
                       const Expectation& path) {
   const double share = figure.value / path.healthy.gbps;
+  if (path.reference == Reference::expect) return status_of(severity_of({path.reference, share}));
   const double best = std::max(figure.value, figure.high.value_or(0)) / path.healthy.gbps;
   const Profile* gpu = figure.gpus.empty() ? nullptr : rate_model.profile(figure.gpus.front());
   // A host shares its memory and its root with other work, and a guest's with other guests. A link
@@ -74,12 +76,11 @@ Status status_against(const RateModel& rate_model, const Measurement& figure,
 Grade grade(const RateModel& rate_model, const Measurement& measurement) {
   const Outlook outlook = rate_model.outlook(measurement);
   // Many models have no rate of arithmetic to expect, and that is no gap in the evidence.
-  if (outlook.designs.empty())
-    return {.primary = !measurement.type && is_primary(measurement, Wire::unknown)};
+  if (outlook.designs.empty()) return {.primary = !measurement.type && is_primary(measurement, {})};
   const Expectation& path = best_fit(outlook.designs, measurement.value);
   const Bytes size = rate_model.machine().unscaled(measurement.bytes);
   Grade result{.expectation = path,
-               .primary = is_primary(measurement, path.wire),
+               .primary = is_primary(measurement, path),
                .too_small = size.count > 0 && size < plateau(measurement.metric, path),
                .status = status_against(rate_model, measurement, path)};
   if (result.status != Status::fail) return result;

@@ -32,7 +32,8 @@ void read_rates(const Json& json, Intent& intent) {
   require_object(json, "rates");
   for (const auto& item : json.items()) {
     const auto metric = from_name<Metric>(item.key());
-    if (!metric || row_of(*metric).judging == Judging::none || check_of(*metric) == Check::compute) {
+    if (!metric || row_of(*metric).judging == Judging::none ||
+        check_of(*metric) == Check::compute) {
       throw UsageError(fmt::format("rates: '{}' is not a rate such as host-to-gpu or peer",
                                    printable(item.key())));
     }

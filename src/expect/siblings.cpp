@@ -19,11 +19,14 @@ bool has_siblings_to_match(const Machine& machine, const Measurement& figure) {
          (is_direct(figure) && route_between(machine, figure.gpus[0], figure.gpus[1]).nvlinks > 0);
 }
 
+/// The healthy rate and the nominal one, since an --expect file can give unlike wires one rate.
+using Width = std::pair<Rate, Rate>;
+
 /// Wires of another width, and memories of another speed, are no siblings.
-Rate width_of(const RateModel& rate_model, const Measurement& figure) {
+Width width_of(const RateModel& rate_model, const Measurement& figure) {
   if (unit_of(figure.metric) != gigabytes_a_second) return {};
   const auto designs = rate_model.outlook(figure).designs;
-  return designs.empty() ? Rate{} : designs.front().healthy;
+  return designs.empty() ? Width{} : Width{designs.front().healthy, designs.front().nominal};
 }
 
 }  // namespace
@@ -32,7 +35,7 @@ std::map<std::size_t, Lag> find_laggards(const RateModel& rate_model,
                                          std::span<const Measurement> figures) {
   const Machine& machine = rate_model.machine();
   if (machine.instrumented) return {};
-  std::map<std::tuple<Series, Bytes, std::string_view, Rate, double>, std::vector<std::size_t>>
+  std::map<std::tuple<Series, Bytes, std::string_view, Width, double>, std::vector<std::size_t>>
       groups;
   for (std::size_t place = 0; place < figures.size(); ++place) {
     const Measurement& figure = figures[place];
@@ -49,11 +52,18 @@ std::map<std::size_t, Lag> find_laggards(const RateModel& rate_model,
     // The median would let slow GPUs vouch for each other once they are half.
     std::ranges::sort(places, {}, [&](std::size_t place) { return figures[place].value; });
     const double usual = figures[places[places.size() * 3 / 4]].value;
+    const double best = figures[places.back()].value;
     for (const std::size_t place : places) {
-      const double share = figures[place].value / usual;
-      if (is_power_capped(figures[place]) && share >= pass_share) continue;
-      if (severity_of({Reference::siblings, share}) > Severity::info)
+      const auto lags = [&](double rate) {
+        const double share = figures[place].value / rate;
+        if (is_power_capped(figures[place]) && share >= pass_share) return false;
+        return severity_of({Reference::siblings, share}) > Severity::info;
+      };
+      if (lags(usual)) {
         laggards[place] = {usual, places.size() - 1};
+      } else if (lags(best)) {
+        laggards[place] = {best, 1, true};
+      }
     }
   }
   return laggards;

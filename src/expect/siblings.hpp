@@ -9,6 +9,7 @@ namespace gpuvet::expect {
 struct Lag {
   double usual = 0;          ///< what the faster quarter of its siblings reach
   std::size_t siblings = 0;  ///< GPUs, or directions between them
+  bool one_witness = false;  ///< `usual` is only the fastest one's, which could be a fluke
 };
 
 /// The figures that fall short of their siblings', by their places in `figures`. One counts against

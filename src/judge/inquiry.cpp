@@ -81,9 +81,11 @@ const Reading* Inquiry::worst_memory_reading(int gpu) const {
 
 void Inquiry::add(Code code, Finding finding) {
   finding.code = code;
-  if (in_guest_ && row_of(code).mender == Mender::owner && finding.severity > Severity::info) {
-    finding.fix = tenants_fix(finding.reference && finding.severity == Severity::warn);
-    finding.other_causes.clear();
+  if (row_of(code).mender == Mender::owner && finding.severity > Severity::info) {
+    // A container or a bare machine may be rented too, and nothing shows whether it is.
+    finding.fix = in_guest_ ? tenants_fix(finding.reference && finding.severity == Severity::warn)
+                            : or_ask_the_provider(std::move(finding.fix));
+    if (in_guest_) finding.other_causes.clear();
   }
   codes_.insert(code);
   for (const int gpu : finding.gpus) {

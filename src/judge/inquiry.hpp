@@ -24,6 +24,11 @@ struct Reading {
   Severity severity() const {
     return figure->status == Status::fail ? Severity::fail : Severity::warn;
   }
+  /// How bad another finding must be to account for it. No warning excuses the --expect file's
+  /// rate.
+  Severity excused_by() const {
+    return expected.reference == Reference::expect ? Severity::fail : Severity::warn;
+  }
   /// What it missed, where nothing but the figure speaks.
   Finding finding(std::vector<int> gpus, std::string evidence) const {
     return {.severity = severity(),

@@ -80,10 +80,10 @@ Status first_status(Inquiry& inquiry, const Measurement& figure, const Grade& gr
     return grade.primary ? Status::unjudged : Status::info;
   }
   if (is_impossible(inquiry, figure, *grade.expectation)) return Status::unjudged;
+  if (grade.expectation->reference == Reference::expect) return grade.status;
   if (stands_in) return StandIns::status_of(figure, grade.expectation->healthy);
   // An all-reduce depends on the library's settings as much as on the hardware.
   const bool excused = grade.status == Status::fail &&
-                       grade.expectation->reference != Reference::expect &&
                        (scope_of(figure.metric) == Scope::group || setup_cause(inquiry, figure));
   return excused ? Status::warn : grade.status;
 }
@@ -100,11 +100,10 @@ void hold_against_siblings(const Inquiry& inquiry, std::span<Measurement> figure
       figure.status = Status::pass;
       judged.push_back(place);
     }
-    if (!figure.rechecked || figure.status < Status::pass || !expected ||
-        expected->reference == Reference::expect)
-      continue;
-    const Status status = expect::status_of(expect::severity_of(
-        {Reference::siblings, figure.value / lag.usual, setup_cause(inquiry, figure).has_value()}));
+    if (!figure.rechecked || figure.status < Status::pass || !expected) continue;
+    const bool may_be_meant = lag.one_witness || setup_cause(inquiry, figure);
+    const Status status = expect::status_of(
+        expect::severity_of({Reference::siblings, figure.value / lag.usual, may_be_meant}));
     if (status <= figure.status) continue;
     figure.status = status;
     figure.expected = lag.usual;

@@ -29,6 +29,11 @@ std::string tenants_fix(bool may_be_meant) {
                        : "");
 }
 
+std::string or_ask_the_provider(std::string fix) {
+  return std::move(fix) +
+         " On a rented machine, send this report to the provider and ask for another.";
+}
+
 std::string owners_fix(const Inquiry& inquiry, std::string fix) {
   return inquiry.in_guest() ? tenants_fix() : std::move(fix);
 }

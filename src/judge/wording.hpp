@@ -24,6 +24,8 @@ Finding falling_short(const Shortfall& shortfall, std::vector<int> gpus, std::st
 
 /// What the user of a virtual machine can do about its hardware.
 std::string tenants_fix(bool may_be_meant = false);
+/// `fix`, and then what is left to someone who only rents the machine.
+std::string or_ask_the_provider(std::string fix);
 /// `fix`, which takes the machine's owner, or in a guest the tenant's.
 std::string owners_fix(const Inquiry& inquiry, std::string fix);
 

@@ -33,10 +33,11 @@ void find_slow_allreduce(Inquiry& inquiry) {
     if (reading.figure->metric != Metric::allreduce || !reading.slow()) continue;
     if (worst == nullptr || reading.worse_than(*worst)) worst = &reading;
   }
-  if (worst == nullptr || inquiry.explained(Code::allreduce_slow)) return;
+  if (worst == nullptr) return;
+  if (worst->excused_by() == Severity::warn && inquiry.explained(Code::allreduce_slow)) return;
   inquiry.add(
       Code::allreduce_slow,
-      with_causes({.severity = Severity::warn, .evidence = state_shortfall(*worst)},
+      with_causes(worst->finding({}, state_shortfall(*worst)),
                   after_setup(inquiry, *worst->figure, slow_allreduce_causes(inquiry, *worst))));
 }
 

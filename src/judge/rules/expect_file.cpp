@@ -79,6 +79,50 @@ Comparison compare_gpu(const Inquiry& inquiry, const Profile& profile) {
   return comparison;
 }
 
+void find_absent_gpus(Inquiry& inquiry) {
+  std::vector<int> absent;
+  for (const auto& [gpu, intent] : inquiry.overrides().gpus) {
+    if (inquiry.machine().find(gpu) == nullptr) absent.push_back(gpu);
+  }
+  if (absent.empty()) return;
+  inquiry.add_obstacle(
+      Code::not_as_expected,
+      with_causes(
+          {.evidence = fmt::format("The --expect file describes {}, which CUDA does not show.",
+                                   name_gpus(absent))},
+          {{"A GPU is missing or hidden, or the file is for another machine.",
+            "compare the file with `gpuvet topo`.", Confidence::likely}}));
+}
+
+/// A check that the user left out is no gap, but one that ran and gave no such figure is.
+void find_unmeasured_rates(Inquiry& inquiry) {
+  std::set<Metric> unmeasured;
+  for (const Profile* profile : inquiry.checked()) {
+    for (const auto& [metric, rate] : profile->intent->rates) {
+      if (has(inquiry.request().checks, check_of(metric))) unmeasured.insert(metric);
+    }
+  }
+  for (const Measurement& figure : inquiry.seen().measurements) {
+    const auto asked_of = [&](int gpu) {
+      return inquiry.overrides().of(gpu).rates.contains(figure.metric);
+    };
+    if (figure.status != Status::info && std::ranges::any_of(figure.gpus, asked_of))
+      unmeasured.erase(figure.metric);
+  }
+  for (const Metric metric : unmeasured) {
+    inquiry.add_obstacle(
+        Code::not_as_expected,
+        with_causes(
+            {.evidence = fmt::format(
+                 "The --expect file gives a rate for {}, but the run has no such figure to judge.",
+                 name_of(metric))},
+            {{"The machine has no such path, as when its GPUs have no peer access, or this level "
+              "does not measure it.",
+              "look at `gpuvet topo`, and run a deeper level or take the key out.",
+              Confidence::likely}}));
+  }
+}
+
 }  // namespace
 
 void find_unmet_expectations(Inquiry& inquiry) {
@@ -92,6 +136,10 @@ void find_unmet_expectations(Inquiry& inquiry) {
     if (!inquiry.found(Code::gpu_lost, profile->gpu->index))
       compare_gpu(inquiry, *profile).file(inquiry, {profile->gpu->index});
   }
+  // A run that broke off has a finding of its own for what it did not reach.
+  if (inquiry.request().command != Command::check || !inquiry.seen().failures.empty()) return;
+  find_absent_gpus(inquiry);
+  find_unmeasured_rates(inquiry);
 }
 
 }  // namespace gpuvet::judge

@@ -44,8 +44,8 @@ std::vector<Cause> degraded_causes(const Profile& profile, PcieLink link, bool b
   const Cause by_design{
       "The slot is wired with fewer lanes or shares them, as clouds and desktop "
       "boards do on purpose.",
-      "move the card to a full slot, or if this is meant, set pcie_lanes in an "
-      "--expect file."};
+      fmt::format("{}if this is meant, set pcie_lanes in an --expect file.",
+                  profile.is_module() ? "" : "move the card to a full slot, or ")};
   const Cause firmware{"The board or a BIOS setting limits the slot's generation.",
                        "set the slot's speed in the BIOS and update it, or if this is meant, set "
                        "pcie_generation in an --expect file."};
@@ -147,9 +147,11 @@ void find_narrow_upstream(Inquiry& inquiry) {
     finding.cause =
         "A link upstream, a switch's or the chipset's, is narrower or slower than the GPU's own.";
     finding.confidence = Confidence::confirmed;
-    finding.fix =
-        "move the card to a slot on the CPU's own lanes, or reseat the switch's cable or riser. "
-        "`sudo lspci -vv` shows whether the bridge trained below its LnkCap.";
+    finding.fix = profile->is_module() ? "power-cycle the machine; if it stays so, have the "
+                                         "switch's cables and retimers reseated."
+                                       : "move the card to a slot on the CPU's own lanes, or "
+                                         "reseat the switch's cable or riser.";
+    finding.fix += " `sudo lspci -vv` shows whether the bridge trained below its LnkCap.";
   }
   for (auto& [address, finding] : by_bridge)
     inquiry.add(Code::pcie_upstream_narrow, std::move(finding));

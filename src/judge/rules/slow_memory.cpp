@@ -14,10 +14,13 @@ std::vector<Cause> slow_memory_causes(const Inquiry& inquiry, const Gpu& gpu) {
       fastest > 0 && fastest < gpu.max_memory_clock_mhz.value_or(0) * expect::pass_share;
   return {{low ? "The memory clock stays below its maximum under load."
                : "The clocks or the power limit are set low.",
-           "compare `nvidia-smi -q -d CLOCK,POWER` with the defaults, and reset them with "
-           "`sudo nvidia-smi -rac`, `-rgc` and `-rmc`.",
+           or_ask_the_provider(
+               "compare `nvidia-smi -q -d CLOCK,POWER` with the defaults, and reset them with "
+               "`sudo nvidia-smi -rac`, `-rgc` and `-rmc`."),
            low ? Confidence::likely : Confidence::possible},
-          {"Another process is using the GPU.", "look at `nvidia-smi` on the host."},
+          {"Another process is using the GPU.",
+           inquiry.in_guest() ? "look at `nvidia-smi`."
+                              : "look at `nvidia-smi`, outside any container."},
           {"The memory is hot, or is retrying transfers.",
            "watch `nvidia-smi -q -d TEMPERATURE,ECC` under load."}};
 }
@@ -28,7 +31,8 @@ void find_slow_memory(Inquiry& inquiry) {
   for (const Profile* profile : inquiry.checked()) {
     const Gpu& gpu = *profile->gpu;
     const Reading* reading = inquiry.worst_memory_reading(gpu.index);
-    if (reading == nullptr || !reading->slow() || inquiry.explained(Code::memory_slow, gpu.index))
+    if (reading == nullptr || !reading->slow() ||
+        inquiry.explained(Code::memory_slow, gpu.index, reading->excused_by()))
       continue;
     inquiry.add(
         Code::memory_slow,

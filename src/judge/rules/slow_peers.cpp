@@ -29,20 +29,21 @@ const Reading* healthy_reverse(const Inquiry& inquiry, const Reading& reading) {
   return faster ? reverse : nullptr;
 }
 
+bool on_wrong_wire(const Reading& reading) {
+  return reading.expected.wire == Wire::nvlink && reading.figure->wire == Wire::pcie &&
+         (reading.slow() || reading.figure->wire_basis == WireBasis::counters);
+}
+
 /// Whether a guest's pairs on this wire are all as slow, so that its host's wiring is the reason.
 bool hidden_wiring_explains(const Inquiry& inquiry, const PairReadings& worst,
                             const Reading& reading) {
-  if (!inquiry.in_guest()) return false;
+  // No wiring sends data over PCIe past NVLinks that the driver shows to be up.
+  if (!inquiry.in_guest() || (on_wrong_wire(reading) && !reading.expected.assumed)) return false;
   double best = 0;
   for (const auto& [pair, other] : worst) {
     if (other->expected.wire == reading.expected.wire) best = std::max(best, other->share());
   }
   return expect::all_agree(reading.share(), best);
-}
-
-bool on_wrong_wire(const Reading& reading) {
-  return reading.expected.wire == Wire::nvlink && reading.figure->wire == Wire::pcie &&
-         (reading.slow() || reading.figure->wire_basis == WireBasis::counters);
 }
 
 /// Whether a finding on one of its GPUs accounts for this slow pair.
@@ -78,13 +79,15 @@ bool processor_explains(const Inquiry& inquiry, const Reading& reading) {
 
 std::vector<Cause> wrong_wire_causes(const Reading& reading) {
   const bool counted = reading.figure->wire_basis == WireBasis::counters;
-  return {{"The driver is sending the data through the host instead of over NVLink.",
+  return {
+      {"The driver is sending the data through the host instead of over NVLink.",
+       or_ask_the_provider(
            "check `nvidia-smi topo -p2p n` and the fabric manager's log, then reset the GPUs and "
-           "restart nvidia-fabricmanager.",
-           counted ? Confidence::confirmed : Confidence::likely},
-          {"The program did not enable peer access, so that its copies were staged.",
-           "call cudaDeviceEnablePeerAccess both ways, or run `gpuvet check`."},
-          {"The NVLinks are down or absent.", "read `nvidia-smi nvlink -s`."}};
+           "restart nvidia-fabricmanager."),
+       counted ? Confidence::confirmed : Confidence::likely},
+      {"The program did not enable peer access, so that its copies were staged.",
+       "call cudaDeviceEnablePeerAccess both ways, or run `gpuvet check`."},
+      {"The NVLinks are down or absent.", "read `nvidia-smi nvlink -s`."}};
 }
 
 std::vector<Cause> slow_nvlink_causes(const Reading& reading) {

@@ -5,8 +5,10 @@
 namespace gpuvet::judge {
 namespace {
 
-bool has_slow_host_link(const Inquiry& inquiry, std::span<const int> gpus) {
-  return inquiry.explained(Code::staged_slow, gpus) || narrow_link_explains(inquiry, gpus);
+bool has_slow_host_link(const Inquiry& inquiry, const Reading& reading) {
+  const auto& gpus = reading.figure->gpus;
+  return inquiry.explained(Code::staged_slow, gpus, reading.excused_by()) ||
+         narrow_link_explains(inquiry, gpus, reading.excused_by());
 }
 
 Cause shared_uplink_cause(Confidence confidence) {
@@ -99,7 +101,7 @@ void find_slow_staging(Inquiry& inquiry) {
   for (const Reading& reading : inquiry.readings()) {
     const Measurement& figure = *reading.figure;
     if (!joins_two_gpus(figure.metric) || expect::is_direct(figure) ||
-        has_slow_host_link(inquiry, figure.gpus)) {
+        has_slow_host_link(inquiry, reading)) {
       continue;
     }
     (reading.slow() ? bad : tried).insert(pair_of(figure.gpus));
@@ -114,11 +116,10 @@ void find_slow_staging(Inquiry& inquiry) {
         shared_uplink_cause(Confidence::possible)};
     // A link that was seen is in the expectation already.
     if (!reading.expected.assumed) std::rotate(causes.begin(), causes.begin() + 1, causes.end());
-    inquiry.add(Code::staged_slow,
-                with_causes({.severity = Severity::warn,
-                             .gpus = culprit.gpus,
-                             .evidence = state_shortfall(reading) + state_extent(culprit)},
-                            after_setup(inquiry, *reading.figure, causes)));
+    inquiry.add(
+        Code::staged_slow,
+        with_causes(reading.finding(culprit.gpus, state_shortfall(reading) + state_extent(culprit)),
+                    after_setup(inquiry, *reading.figure, causes)));
   }
 }
 
