@@ -22,12 +22,30 @@ struct Case {
   std::string options;
   std::string alarm;  ///< without its GPUs when it names all eight; empty for a pass
   std::string expect = {};
+  std::string visible = {};  ///< CUDA_VISIBLE_DEVICES
 };
 
 void PrintTo(const Case& each, std::ostream* out) { *out << each.name; }
 
 std::string slow_guest(double rate) {
   return fmt::format(R"({0}, "pcie": {{"to_gpu_gbps": {1}, "to_host_gbps": {1}}})", guest, rate);
+}
+
+constexpr std::string_view in_a_container = R"("host": {"kind": "container"})";
+constexpr std::string_view four_direct =
+    R"("count": 4, "nvlink": {"switches": 0, "pairs": [[0, 1, 6], [0, 2, 6], [0, 3, 6], [1, 2, 6], [1, 3, 6], [2, 3, 6]]})";
+constexpr std::string_view two_direct =
+    R"("count": 2, "nvlink": {"switches": 0, "pairs": [[0, 1, 18]]})";
+
+/// The members that turn hgx-h100 into H200 NVL cards.
+std::string nvl_cards(std::string_view wiring, std::string_view more = R"("hidden": 0)") {
+  return fmt::format(
+      R"({}, {}, {})", wiring, more,
+      R"("gpu": {"name": "NVIDIA H200 NVL", "device_id": "233b", "clock_mhz": 1785, "power_w": 600, "memory_mib": 143771, "bus_bits": 6016, "memory_clock_mhz": 3201, "memory_gbps": 4163}, "pcie": {"layout": "root-ports", "peer_gbps": 45})");
+}
+
+std::string links_down(int gpu, int links) {
+  return fmt::format("--fault nvlink-down:gpu={},links={}", gpu, links);
 }
 
 std::vector<Case> sick_machines() {
@@ -61,6 +79,34 @@ std::vector<Case> sick_machines() {
       {"part of a direct board, with a link down", "hgx-a100",
        R"("count": 4, "hidden": 2, "host": {"kind": "container"}, "nvlink": {"switches": 0, "pairs": [[0, 1, 4], [0, 2, 4], [1, 3, 4]]})",
        "--fault nvlink-down:gpu=0,links=1", "fail nvlink-down 0,1"},
+      {"one visible module with no link", hgx, "", links_down(0, 18), "fail nvlink-down 0", "",
+       "0"},
+      {"one module in a container with no link", hgx,
+       fmt::format(R"("hidden": 7, {})", in_a_container), links_down(0, 18), "fail nvlink-down 0"},
+      {"one visible module of a guest with no link", hgx, std::string(guest), links_down(0, 18),
+       "warn nvlink-down 0", "", "0"},
+      {"a guest's bridge with one link left", hgx, nvl_cards(two_direct, guest), links_down(1, 17),
+       "warn nvlink-down 0,1"},
+      {"two visible cards of four with links down", hgx, nvl_cards(four_direct), links_down(1, 9),
+       "fail nvlink-down 1", "", "0,1"},
+      {"two cards of four in a container with a link down", hgx,
+       nvl_cards(four_direct, fmt::format(R"("hidden": 2, {})", in_a_container)), links_down(1, 1),
+       "fail nvlink-down 0,1"},
+      {"half a mesh visible with a GPU cut off", "dgx1-v100", "", links_down(0, 6),
+       "fail nvlink-down 0", "", "0,1,2,3"},
+      {"a visible pair with a lost bridge", "a100-pcie-bridged", "", links_down(1, 12),
+       "warn nvlink-down 0,1", "", "0,1"},
+      {"a GPU cut off from a mesh", "dgx1-v100", "", links_down(7, 6), "fail nvlink-down 7"},
+      {"a GPU cut off from a direct board", hgx, std::string(four_direct), links_down(3, 18),
+       "fail nvlink-down 3"},
+      {"a card cut off from a bridge of four", hgx, nvl_cards(four_direct), links_down(3, 18),
+       "fail nvlink-down 3"},
+      {"a visible card cut off from a bridge of four", hgx, nvl_cards(four_direct),
+       links_down(1, 18), "fail nvlink-down 1", "", "0,1"},
+      {"seven memories a little slow", hgx, "", on_every_gpu("memory-slow:gpu={},factor=0.86", 7),
+       "warn memory-slow 0,1,2,3,4,5,6"},
+      {"a guest whose copies all bypass its links", hgx, std::string(guest),
+       on_every_gpu("peer-staged:gpu={}"), "fail peer-wrong-wire "},
   };
 }
 
@@ -88,6 +134,12 @@ std::vector<Case> sound_machines() {
       {"links that the driver does not list", hgx,
        R"("unsupported": ["nvmlDeviceGetNvLinkState", "nvmlDeviceGetFieldValues"])", "", ""},
       {"ECC off", hgx, R"("gpu": {"ecc": false})", "", ""},
+      {"one visible module", hgx, "", "", "", "", "0"},
+      {"half a mesh visible", "dgx1-v100", "", "", "", "", "0,1,2,3"},
+      {"one visible card of each bridged pair", "a100-pcie-bridged", "", "", "", "", "0,2"},
+      {"two visible cards of four", hgx, nvl_cards(four_direct), "", "", "", "0,1"},
+      {"two cards of four in a container", hgx,
+       nvl_cards(four_direct, fmt::format(R"("hidden": 2, {})", in_a_container)), "", ""},
   };
 }
 
@@ -117,6 +169,16 @@ std::vector<Case> expect_files() {
        R"({"rates": {"host-to-gpu": 4, "gpu-to-host": 4}})"},
       {"no bridge that is meant", "a100-pcie-bridged", R"("nvlink": {"pairs": []})", "", "",
        R"({"nvlinks": 0})"},
+      {"fewer links on one GPU that are meant", "hgx-h100", "", links_down(3, 5), "",
+       R"({"gpus": {"3": {"nvlinks": 13}}})"},
+      {"one rate for single and double links", "dgx1-v100", "", "", "",
+       R"({"rates": {"peer": 23}})"},
+      {"a guest a fifth under the rate", vm, "", "", "fail host-link-slow 0",
+       R"({"rates": {"host-to-gpu": 69, "gpu-to-host": 69}})"},
+      {"a lesser rate through the host", "rtx4090-pair", "", "", "fail staged-slow 0,1",
+       R"({"rates": {"staged": 100}})"},
+      {"a rate of a check that was left out", vm, "", "--only driver", "",
+       R"({"rates": {"host-to-gpu": 55}})"},
   };
 }
 
@@ -126,9 +188,13 @@ TEST_P(Policy, GivesTheFindingAndNoOther) {
   const Case& each = GetParam();
   const std::string machine =
       each.members.empty() ? each.machine : machine_like(each.machine, each.members);
-  const Report report =
-      simulate(machine, (contains(each.options, "--level") ? "" : "--level quick ") + each.options +
-                            (each.expect.empty() ? "" : " --expect " + file_holding(each.expect)));
+  const std::string line =
+      fmt::format("check --json --simulate {} {} {} {}", machine,
+                  contains(each.options, "--level") ? "" : "--level quick", each.options,
+                  each.expect.empty() ? "" : "--expect " + file_holding(each.expect));
+  Lines environment;
+  if (!each.visible.empty()) environment.push_back("CUDA_VISIBLE_DEVICES=" + each.visible);
+  const Report report = run_gpuvet(line, environment).report();
   const std::vector<std::string_view> said = split(each.alarm, ' ');
   EXPECT_EQ(name_of(report.verdict), each.alarm.empty() ? "pass" : said.front()) << report.summary;
   const Lines wanted{said.size() == 2 ? fmt::format("{} {}", each.alarm, all_eight) : each.alarm};
@@ -155,6 +221,28 @@ TEST(AnExpectationThatCannotBeRead, IsNoPass) {
             Verdict::incomplete);
 }
 
+Report held_to(std::string_view file, std::string_view machine, std::string_view faults = "") {
+  return simulate(machine, fmt::format("--level quick {} --expect {}", faults, file_holding(file)));
+}
+
+TEST(AnExpectationWithNothingToHoldAgainstIt, IsNoPass) {
+  EXPECT_EQ(held_to(R"({"rates": {"peer": 100}})", "rtx4090-pair").verdict, Verdict::incomplete);
+  EXPECT_EQ(held_to(R"({"gpus": {"3": {"model": "A100"}}})", "h100-vm").verdict,
+            Verdict::incomplete);
+}
+
+TEST(AFloorInAnExpectFile, ExcusesNoGpuThatIsUnlikeItsSiblings) {
+  for (const int links : {5, 17, 18}) {
+    EXPECT_THAT(alarms(held_to(R"({"nvlinks": 0})", "hgx-h100", links_down(3, links))),
+                ElementsAre("fail nvlink-down 3"));
+  }
+  EXPECT_THAT(alarms(held_to(R"({"nvlinks": 0})", "a100-pcie-bridged", links_down(0, 11))),
+              ElementsAre("fail nvlink-down 0,1"));
+  EXPECT_THAT(alarms(held_to(R"({"rates": {"memory-copy": 2400, "vecadd": 2400}})", "hgx-h100",
+                             "--fault memory-slow:gpu=3,factor=0.7")),
+              ElementsAre("fail memory-slow 3"));
+}
+
 TEST(KernelsThatAreSlowBothWaysBetweenSockets, AreNoFailure) {
   const std::string machine =
       machine_like("rtx6000ada-pair",
@@ -175,16 +263,41 @@ TEST(ATenant, IsNeverToldToOpenTheMachine) {
         "pcie-width:gpu=1,lanes=4", "pcie-upstream:gpu=1,lanes=4", "pcie-replays:gpu=1",
         "host-slow:gpu=1,factor=0.3", "power-limit:gpu=1,watts=300", "nvlink-down:gpu=1,links=2",
         "nvlink-slow:gpu=1,links=2", "nvlink-recoveries:gpu=1", "peer-slow:from=0,to=1,factor=0.3",
-        "peer-flip:from=0,to=1"}) {
+        "peer-flip:from=0,to=1", "peer-staged:gpu=2", "memory-slow:gpu=1,factor=0.5"}) {
     const Report report = simulate(machine, fmt::format("--level quick --fault {}", fault));
     const Finding& finding = report.findings.at(0);
     const std::string advice =
         fmt::format("{} {}", finding.fix, fmt::join(finding.other_causes, " "));
-    EXPECT_THAT(advice, testing::AllOf(HasSubstr("provider"),
-                                       testing::Not(testing::ContainsRegex(
-                                           "[Rr]eseat|riser|BIOS|BMC|power-cycle|serviced"))))
+    EXPECT_THAT(advice,
+                testing::AllOf(HasSubstr("provider"),
+                               testing::Not(testing::ContainsRegex(
+                                   "[Rr]eseat|riser|BIOS|BMC|power-cycle|serviced|on the host"))))
         << fault;
   }
+}
+
+TEST(AdviceOnAModule, HasAWordForARenterAndMovesNoCard) {
+  const std::string machine = machine_like("hgx-h100", in_a_container);
+  for (const char* fault : {"pcie-upstream:gpu=1,lanes=4", "pcie-width:gpu=1,lanes=4"}) {
+    const Report report = simulate(machine, fmt::format("--level quick --fault {}", fault));
+    const Finding& finding = report.findings.at(0);
+    EXPECT_THAT(finding.fix, HasSubstr("provider"));
+    EXPECT_THAT(fmt::format("{} {}", finding.fix, fmt::join(finding.other_causes, " ")),
+                testing::Not(HasSubstr("move the card")));
+  }
+}
+
+TEST(ACopyThroughTheHost, IsHeldToTheNvLinksThatItsPairHasLost) {
+  const Report report = simulate("hgx-h100", "--level quick " + links_down(7, 18));
+  ASSERT_THAT(measured(report, Metric::staged), testing::Not(IsEmpty()));
+  for (const Measurement& figure : measured(report, Metric::staged)) {
+    EXPECT_NEAR(figure.expected.value(), 373.5, 0.1);
+    EXPECT_EQ(figure.status, Status::fail);
+  }
+  // In the mesh, GPU 7 was never linked to GPU 0.
+  for (const Measurement& figure :
+       measured(simulate("dgx1-v100", "--level quick " + links_down(7, 6)), Metric::staged))
+    EXPECT_EQ(figure.status, has(figure.gpus, 6) ? Status::fail : Status::info);
 }
 
 TEST(AFigure, ShowsWhatItsLinkShouldGiveAndTheStatusOfItsFinding) {
