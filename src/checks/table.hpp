@@ -27,7 +27,8 @@ struct Stage {
   Schedule* schedule;
 };
 
-/// In the order in which they run. The driver's steps open and close every run.
+/// In the order in which they run. The driver's steps open and close every run, and the checks that
+/// only listen look before and after all of them.
 constexpr auto stages = std::to_array<Stage>({
     {Check::launch, schedule_launch},
     {Check::vecadd, schedule_vecadd},
@@ -42,12 +43,13 @@ constexpr auto stages = std::to_array<Stage>({
     {Check::memory, schedule_memory_sweep},
 });
 static_assert(std::ranges::all_of(every<Check>(), [](Check check) {
-  return check == Check::driver || std::ranges::count(stages, check, &Stage::check) > 0;
+  return check == Check::driver || row_of(check).listens ||
+         std::ranges::count(stages, check, &Stage::check) > 0;
 }));
 
 struct Runner {
   Check id;
-  Run* run;  ///< null for a check that runs in helper processes
+  Run* run;  ///< null for a check that runs in helper processes, or only listens
 };
 
 constexpr auto runners = std::to_array<Runner>({
@@ -60,6 +62,9 @@ constexpr auto runners = std::to_array<Runner>({
     {Check::peer, run_peer},
     {Check::pes, nullptr},
     {Check::burn_in, run_burn_in},
+    {Check::health, nullptr},
+    {Check::nic, nullptr},
+
 });
 static_assert(has_every_row(runners));
 

@@ -21,6 +21,7 @@ Action add_check(CLI::App& program);
 Action add_bandwidth(CLI::App& program);
 Action add_hello(CLI::App& program);
 Action add_topo(CLI::App& program);
+Action add_watch(CLI::App& program);
 Action add_compare(CLI::App& program);
 
 /// Adds an option whose text goes to `read`. A UsageError from it gets the option's name in front.

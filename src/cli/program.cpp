@@ -15,8 +15,8 @@
 namespace gpuvet::cli {
 namespace {
 
-constexpr std::array commands{add_check, add_bandwidth, add_hello,
-                              add_topo,  add_explain,   add_compare};
+constexpr std::array commands{add_check, add_bandwidth, add_hello,  add_topo,
+                              add_watch, add_explain,   add_compare};
 
 /// Undoes what a careless parent can leave: a closed standard descriptor, which the next socket
 /// would take, and an ignored SIGCHLD, which would hide how a worker died.

@@ -85,27 +85,37 @@ void note_missing_links(std::vector<Gpu>& gpus) {
   }
 }
 
+/// As CUDA numbers GPUs of one model.
+void number_by_address(std::vector<Gpu>& gpus) {
+  std::ranges::stable_sort(gpus, {}, &Gpu::address);
+  for (int index = 0; Gpu & gpu : gpus) gpu.index = index++;
+}
+
 class Discoverer {
  public:
   Discoverer(driver::Platform& platform, const Monitor& monitor,
              const std::function<void(const std::string&)>& announce)
       : platform_(platform), cuda_(platform.cuda), monitor_(monitor), announce_(announce) {}
 
-  Discovery run() {
+  Discovery run(Source source) {
     Machine& machine = found_.machine;
     machine.simulation = platform_.simulation;
     machine.scale = platform_.scale;
     describe_host(*platform_.host, machine);
     read_versions();
-    if (!platform_.cuda_error.empty()) {
+    // Starting CUDA tells why the driver does not answer.
+    if (monitor_.known().empty()) source = Source::cuda;
+    if (source == Source::cuda && !platform_.cuda_error.empty()) {
       found_.failures.push_back({.kind = FailureKind::no_library,
                                  .step = "loading the CUDA driver",
                                  .call = "dlopen",
                                  .message = platform_.cuda_error});
     }
-    if (!found_.failures.empty() || !attempt("starting the CUDA driver", [&] { list_gpus(); })) {
+    if (source == Source::nvml || !found_.failures.empty() ||
+        !attempt("starting the CUDA driver", [&] { list_gpus(); })) {
       list_gpus_by_nvml();
     }
+    if (source == Source::nvml) number_by_address(machine.gpus);
     for (Gpu& gpu : machine.gpus) {
       announce_(fmt::format("asking NVML about GPU {}", gpu.index));
       complete(gpu);
@@ -114,6 +124,7 @@ class Discoverer {
     announce_("asking about peer access");
     find_peers();
     find_unseen();
+    describe_nics(*platform_.host, supports_dma_buf(), machine);
     return found_;
   }
 
@@ -170,8 +181,22 @@ class Discoverer {
     for (const Monitor::Known& known : monitor_.known()) {
       Gpu gpu{.index = known.index, .uuid = known.uuid, .address = known.address};
       gpu.name = known.device.text(platform_.nvml.get_name);
+      int major = 0;
+      int minor = 0;
+      if (platform_.nvml.get_compute_capability(known.device.handle(), &major, &minor).ok())
+        gpu.compute_capability = major * 10 + minor;
       found_.machine.gpus.push_back(gpu);
     }
+  }
+
+  std::optional<bool> supports_dma_buf() const {
+    if (devices_.empty()) return std::nullopt;
+    // A driver before CUDA 11.7 does not know the attribute.
+    int supported = 0;
+    return cuda_
+               .device_get_attribute(&supported, cu::attribute::dma_buf_supported, devices_.front())
+               .ok() &&
+           supported != 0;
   }
 
   void complete(Gpu& gpu) {
@@ -237,8 +262,8 @@ class Discoverer {
 }  // namespace
 
 Discovery discover(driver::Platform& platform, const Monitor& monitor,
-                   const std::function<void(const std::string&)>& announce) {
-  return Discoverer(platform, monitor, announce).run();
+                   const std::function<void(const std::string&)>& announce, Source source) {
+  return Discoverer(platform, monitor, announce).run(source);
 }
 
 }  // namespace gpuvet::discover

@@ -106,7 +106,8 @@ void read_pace(const NvmlDevice& device, GpuState& state) {
 
 }  // namespace
 
-Monitor::Monitor(driver::Platform& platform) : platform_(platform), error_(platform.nvml_error) {
+Monitor::Monitor(driver::Platform& platform, bool health)
+    : platform_(platform), health_(health), error_(platform.nvml_error) {
   if (!error_.empty()) return;
   const nvml::Table& nvml = platform.nvml;
   unsigned count = 0;
@@ -169,14 +170,25 @@ GpuState Monitor::state(const Gpu& gpu, Moment moment) const {
   state.lost = at_rest && is_lost(gpu);
   if (state.lost) return state;
   const Known* found = find(gpu);
+  if (found != nullptr && (moment == Moment::peer_load || moment == Moment::watch))
+    state.asleep_nvlinks = count_sleeping_links(found->device, gpu);
+  if (moment == Moment::peer_load) return state;
   if (found != nullptr) read_pace(found->device, state);
+  if (moment == Moment::watch) {
+    state.seconds = platform_.host->uptime();
+    if (found == nullptr) return state;
+    read_use(found->device, *platform_.host, gpu, state);
+    state.memory_temperature_c = memory_temperature_of(found->device);
+    return state;
+  }
   if (!state.pcie) state.pcie = current_link(*platform_.host, gpu.address);
   state.pcie_path = pcie_path(*platform_.host, gpu.address);
   if (found == nullptr || (!at_rest && moment != Moment::tensor_load)) return state;
   if (moment == Moment::before) read_use(found->device, *platform_.host, gpu, state);
   state.active_nvlinks = count_active_links(found->device, gpu);
   state.errors = read_errors(found->device, gpu);
-  state.seconds = platform_.host->now() * static_cast<double>(platform_.scale);
+  state.seconds = platform_.host->uptime();
+  if (health_ && at_rest) read_health(found->device, gpu, state);
   return state;
 }
 

@@ -23,7 +23,8 @@ class Monitor {
     std::string address;
   };
 
-  explicit Monitor(driver::Platform& platform);
+  /// With `health`, a reading of the counters also takes the driver's word on the GPU.
+  explicit Monitor(driver::Platform& platform, bool health = false);
 
   /// Why NVML did not start; empty when it did.
   const std::string& error() const { return error_; }
@@ -43,6 +44,7 @@ class Monitor {
 
  private:
   driver::Platform& platform_;
+  bool health_;
   std::string error_;
   std::vector<Known> known_;
   int lost_ = 0;

@@ -1,4 +1,5 @@
 #include "discover/nvml_device.hpp"
+#include "model/topology.hpp"
 
 namespace gpuvet::discover {
 namespace {
@@ -131,6 +132,12 @@ void describe_links(const NvmlDevice& device, driver::Host& host, Gpu& gpu) {
   gpu.nvlinks = find_nvlinks(device, host, gpu);
   gpu.fabric = find_fabric(device);
   gpu.c2c = find_c2c(device);
+}
+
+std::optional<int> count_sleeping_links(const NvmlDevice& device, const Gpu& gpu) {
+  if (gpu.compute_capability.value_or(0) < 100 || active_nvlinks(gpu) == 0) return std::nullopt;
+  return static_cast<int>(std::ranges::count(device.of_links(gpu, nvml::field::nvlink_state),
+                                             std::optional<std::uint64_t>(nvml::link_asleep)));
 }
 
 std::optional<int> count_active_links(const NvmlDevice& device, const Gpu& gpu) {

@@ -65,13 +65,17 @@ std::optional<std::uint64_t> NvmlDevice::field(unsigned id, unsigned scope) cons
   return fields(std::array{Field{id, scope}}).front();
 }
 
-std::optional<std::uint64_t> NvmlDevice::over_links(const Gpu& gpu, unsigned id) const {
+std::vector<std::optional<std::uint64_t>> NvmlDevice::of_links(const Gpu& gpu, unsigned id) const {
   std::vector<Field> wanted;
   for (const NvLink& link : gpu.nvlinks.value_or(std::vector<NvLink>{})) {
     if (link.active) wanted.push_back({id, static_cast<unsigned>(link.index)});
   }
+  return fields(wanted);
+}
+
+std::optional<std::uint64_t> NvmlDevice::over_links(const Gpu& gpu, unsigned id) const {
   std::optional<std::uint64_t> sum;
-  for (const auto& value : fields(wanted)) {
+  for (const auto& value : of_links(gpu, id)) {
     if (!value) return std::nullopt;
     sum = sum.value_or(0) + *value;
   }

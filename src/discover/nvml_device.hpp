@@ -61,6 +61,8 @@ class NvmlDevice {
 
   std::vector<std::optional<std::uint64_t>> fields(std::span<const Field> wanted) const;
   std::optional<std::uint64_t> field(unsigned id, unsigned scope = 0) const;
+  /// A field of each active link.
+  std::vector<std::optional<std::uint64_t>> of_links(const Gpu& gpu, unsigned id) const;
   /// The sum of a field over the active links. Unknown unless they all answer.
   std::optional<std::uint64_t> over_links(const Gpu& gpu, unsigned id) const;
 
@@ -80,5 +82,13 @@ void describe_device(const NvmlDevice& device, Gpu& gpu);
 /// Adds NVLinks, fabric and C2C.
 void describe_links(const NvmlDevice& device, driver::Host& host, Gpu& gpu);
 std::optional<int> count_active_links(const NvmlDevice& device, const Gpu& gpu);
+/// From Blackwell on, a link sleeps when it has nothing to carry.
+std::optional<int> count_sleeping_links(const NvmlDevice& device, const Gpu& gpu);
+
+/// Adds the driver's word on the GPU, and the counters that go with it.
+std::optional<int> memory_temperature_of(const NvmlDevice& device);
+void read_health(const NvmlDevice& device, const Gpu& gpu, GpuState& state);
+/// Whether this process lacks the right to read the SRAM's state.
+bool sram_needs_root(const NvmlDevice& device);
 
 }  // namespace gpuvet::discover

@@ -1,58 +1,10 @@
-#include <fmt/format.h>
-
-#include "discover/sysfs.hpp"
-#include "model/values/text.hpp"
+#include "discover/pci_device.hpp"
 
 namespace gpuvet::discover {
 namespace {
 
-constexpr std::string_view pci_devices = "/sys/bus/pci/devices";
 constexpr unsigned nvidia_vendor = 0x10DE;
 constexpr unsigned display_class = 3;
-
-class PciDevice {
- public:
-  PciDevice(driver::Host& host, const std::string& address)
-      : host_(host), folder_(fmt::format("{}/{}", pci_devices, address)) {}
-
-  std::string text(std::string_view name) const {
-    return std::string(trim(host_.read(fmt::format("{}/{}", folder_, name)).value_or("")));
-  }
-
-  std::optional<unsigned> hex(std::string_view name) const {
-    const std::string digits = text(name);
-    if (!digits.starts_with("0x")) return std::nullopt;
-    return parse_number<unsigned>(digits.substr(2), 16);
-  }
-
-  /// `which` is "current" or "max". A link that is down or asleep reads as speed "Unknown", or as
-  /// width 0, 63 or 255.
-  std::optional<PcieLink> link(std::string_view which) const {
-    constexpr std::array transfers{2.5, 5.0, 8.0, 16.0, 32.0, 64.0, 128.0};
-    const std::string speed = text(fmt::format("{}_link_speed", which));
-    const auto rate = parse_number<double>(split(speed, ' ').front());
-    const auto lanes = parse_number<int>(text(fmt::format("{}_link_width", which)));
-    const auto* const found = std::find(transfers.begin(), transfers.end(), rate.value_or(0));
-    if (found == transfers.end() || !lanes || *lanes < 1 || *lanes > 32) return std::nullopt;
-    return PcieLink{static_cast<int>(found - transfers.begin()) + 1, *lanes};
-  }
-
-  /// The folders on the way to the device, from the outermost.
-  std::vector<std::string> ancestors() const {
-    const std::string path = host_.resolve(folder_).value_or("");
-    const auto parts = split(path, '/');
-    return {parts.begin(), parts.end() - 1};
-  }
-
-  std::string driver() const {
-    const std::string path = host_.resolve(folder_ + "/driver").value_or("");
-    return std::string(split(path, '/').back());
-  }
-
- private:
-  driver::Host& host_;
-  std::string folder_;
-};
 
 Iommu iommu_mode(driver::Host& host, const PciDevice& device) {
   const std::string type = device.text("iommu_group/type");
@@ -101,14 +53,10 @@ std::optional<unsigned> pci_class(driver::Host& host, const std::string& address
 void describe_place(driver::Host& host, Gpu& gpu) {
   if (gpu.address.empty()) return;
   const PciDevice device(host, gpu.address);
-  for (const std::string& name : device.ancestors()) {
-    if (name.starts_with("pci") && contains(name, ":")) gpu.pcie_root = name;
-  }
+  gpu.pcie_root = device.root();
   if (!gpu.device_id) gpu.device_id = device.hex("device");
   if (!gpu.pcie_maximum) gpu.pcie_maximum = device.link("max");
-  if (const auto node = parse_number<int>(device.text("numa_node")); node && *node >= 0) {
-    gpu.numa_node = node;
-  }
+  gpu.numa_node = device.numa_node();
   gpu.cpus = parse_compact_list(device.text("local_cpulist"));
   gpu.iommu = iommu_mode(host, device);
 }

@@ -21,6 +21,15 @@ std::optional<unsigned> pci_class(driver::Host& host, const std::string& address
 void describe_place(driver::Host& host, Gpu& gpu);
 /// The NVIDIA GPUs on the bus that are not among `seen`.
 std::vector<UnseenGpu> unseen_gpus(driver::Host& host, const std::vector<Gpu>& seen);
+/// Adds the RDMA adapters, once the GPUs are known. `dma_buf` is what CUDA says of them.
+void describe_nics(driver::Host& host, std::optional<bool> dma_buf, Machine& machine);
+NicState nic_state(driver::Host& host, const Nic& nic);
+
+/// Whether a bridge above a GPU redirects peer traffic. Empty when that may not be read.
+std::optional<bool> acs_redirects(driver::Host& host, const Machine& machine);
+/// Adds the AER counters along each GPU's and adapter's path, and those of the host's memory.
+void count_host_errors(driver::Host& host, const Machine& machine, HostState& state);
+
 /// How much of a NUMA node's memory caches files; none when that is unknown.
 Bytes file_cache_on(driver::Host& host, int node);
 /// Adds the facts that belong to no GPU.

@@ -67,6 +67,7 @@ constexpr int max_shared_bytes_opt_in = 97;
 constexpr int capability_major = 75;
 constexpr int capability_minor = 76;
 constexpr int uses_host_page_tables = 100;
+constexpr int dma_buf_supported = 124;
 }  // namespace attribute
 
 constexpr int function_max_threads_per_block = 0;

@@ -10,6 +10,8 @@
 namespace gpuvet::nvml {
 
 using Device = struct OpaqueDevice*;
+using EventSet = struct OpaqueEventSet*;
+using GpmSample = struct OpaqueGpmSample*;
 using Counter = unsigned long long;
 
 namespace error {
@@ -20,8 +22,10 @@ constexpr int no_permission = 4;
 constexpr int insufficient_size = 7;
 constexpr int insufficient_power = 8;
 constexpr int driver_not_loaded = 9;
+constexpr int timeout = 10;
 constexpr int interrupt_issue = 11;
 constexpr int function_not_found = 13;
+constexpr int corrupted_inforom = 14;
 constexpr int gpu_is_lost = 15;
 constexpr int reset_required = 16;
 constexpr int library_mismatch = 18;
@@ -33,6 +37,11 @@ constexpr unsigned max_links = 36;
 constexpr unsigned all_links = ~0U;  ///< as a field's scope
 
 namespace field {
+constexpr unsigned lifetime_ecc_uncorrected = 6;
+constexpr unsigned pages_retired_for_corrected = 29;
+constexpr unsigned pages_retired_for_uncorrected = 30;
+constexpr unsigned power_cap_ns = 74;
+constexpr unsigned memory_temperature = 82;
 constexpr unsigned nvlink_0_speed = 84;       ///< links 1 to 5 follow
 constexpr unsigned nvlink_speed_common = 90;  // MB/s
 constexpr unsigned nvlink_count = 91;
@@ -46,13 +55,28 @@ constexpr unsigned nvlink_speed = 164;  // MB/s
 constexpr unsigned nvlink_state = 165;
 constexpr unsigned c2c_count = 170;
 constexpr unsigned c2c_state = 171;
-constexpr unsigned c2c_speed = 172;        // MB/s
+constexpr unsigned c2c_speed = 172;  // MB/s
+constexpr unsigned pcie_correctable = 173;
+constexpr unsigned pcie_non_fatal = 179;
+constexpr unsigned pcie_fatal = 180;
 constexpr unsigned pcie_bytes_sent = 197;  // 32 bits wide
 constexpr unsigned pcie_bytes_received = 198;
 constexpr unsigned nvlink5_bytes_sent = 202;
 constexpr unsigned nvlink5_bytes_received = 204;
+constexpr unsigned nvlink5_malformed_packets = 206;
+constexpr unsigned nvlink5_overruns = 207;
 constexpr unsigned nvlink5_receive_errors = 208;
+constexpr unsigned nvlink5_header_errors = 210;
+constexpr unsigned nvlink5_integrity_errors = 211;
 constexpr unsigned nvlink5_recoveries = 215;
+constexpr unsigned nvlink5_effective_errors = 219;
+constexpr unsigned nvlink5_bit_error_rate = 220;
+constexpr unsigned recovery_action = 230;
+constexpr unsigned c2c_crc_errors = 231;
+constexpr unsigned c2c_replays = 232;
+constexpr unsigned software_thermal_ns = 269;
+constexpr unsigned hardware_thermal_ns = 270;
+constexpr unsigned power_brake_ns = 271;
 }  // namespace field
 
 enum class ValueType : int { real, uint, ulong, ulonglong, longlong, sint, ushort };
@@ -133,6 +157,57 @@ struct ConfidentialSettings {
   unsigned multi_gpu_mode;  ///< 0 none, 1 protected PCIe, 2 encrypted NVLink
 };
 
+struct SramStatus {
+  unsigned version;
+  std::array<Counter, 11> counts;
+  unsigned threshold_exceeded;
+};
+
+struct RepairStatus {
+  unsigned version;
+  unsigned channel_pending;
+  unsigned tpc_pending;
+};
+
+struct UnrepairableMemory {
+  unsigned present;
+};
+
+struct Event {
+  Device device;
+  Counter type;
+  Counter xid;
+  unsigned gpu_instance;
+  unsigned compute_instance;
+};
+constexpr Counter event_xid = 0x8;
+
+struct GpmMetric {
+  unsigned id;
+  int result;
+  double value;
+  std::array<char*, 3> words;
+};
+
+/// Its list has grown from release to release under one version, so it has room to spare.
+struct GpmMetrics {
+  unsigned version = 1;
+  unsigned count;
+  GpmSample first;
+  GpmSample second;
+  std::array<GpmMetric, 1024> metrics;
+};
+
+namespace gpm {
+constexpr unsigned sm_activity = 2;  // percent
+constexpr unsigned tensor_activity = 5;
+constexpr unsigned memory_activity = 10;
+constexpr unsigned pcie_sent = 20;  // MiB/s
+constexpr unsigned pcie_received = 21;
+constexpr unsigned nvlink_received = 60;
+constexpr unsigned nvlink_sent = 61;
+}  // namespace gpm
+
 constexpr int clock_sm = 1;
 constexpr int clock_memory = 2;
 constexpr int sensor_gpu = 0;
@@ -202,6 +277,18 @@ constexpr int link_data_crc = 3;
   X(get_remapped_rows, nvmlDeviceGetRemappedRows, Device, unsigned*, unsigned*, unsigned*, \
     unsigned*) \
   X(get_retired_pages_pending_status, nvmlDeviceGetRetiredPagesPendingStatus, Device, int*) \
+  X(get_sram_status, nvmlDeviceGetSramEccErrorStatus, Device, SramStatus*) \
+  X(get_repair_status, nvmlDeviceGetRepairStatus, Device, RepairStatus*) \
+  X(get_unrepairable_memory, nvmlDeviceGetUnrepairableMemoryFlag_v1, Device, UnrepairableMemory*) \
+  X(validate_inforom, nvmlDeviceValidateInforom, Device) \
+  X(get_compute_capability, nvmlDeviceGetCudaComputeCapability, Device, int*, int*) \
+  X(event_set_create, nvmlEventSetCreate, EventSet*) \
+  X(register_events, nvmlDeviceRegisterEvents, Device, Counter, EventSet) \
+  X(event_set_wait, nvmlEventSetWait_v2, EventSet, Event*, unsigned) \
+  X(gpm_sample_alloc, nvmlGpmSampleAlloc, GpmSample*) \
+  X(gpm_sample_free, nvmlGpmSampleFree, GpmSample) \
+  X(gpm_sample_get, nvmlGpmSampleGet, Device, GpmSample) \
+  X(gpm_metrics_get, nvmlGpmMetricsGet, GpmMetrics*) \
   X(get_mig_mode, nvmlDeviceGetMigMode, Device, unsigned*, unsigned*) \
   X(get_virtualization_mode, nvmlDeviceGetVirtualizationMode, Device, int*) \
   X(get_persistence_mode, nvmlDeviceGetPersistenceMode, Device, int*) \

@@ -3,12 +3,15 @@
 #include <dlfcn.h>
 #include <sched.h>
 
+#include <fcntl.h>
+#include <unistd.h>
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 #include <thread>
+#include <utility>
 
 namespace gpuvet::driver {
 namespace {
@@ -25,6 +28,35 @@ class RealHost final : public Host {
     std::ostringstream text;
     text << file.rdbuf();
     return text.str();
+  }
+
+  std::string read_part(const std::string& path, std::size_t offset, std::size_t size) override {
+    std::string bytes(size, '\0');
+    const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    const ssize_t got = pread(file, bytes.data(), size, static_cast<off_t>(offset));
+    if (file >= 0) close(file);
+    bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
+    return bytes;
+  }
+
+  std::optional<std::string> read_kernel_log() override {
+    if (kernel_log_ < 0) {
+      kernel_log_ = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+      // To where `dmesg --clear` left off. A container can have something else under that name.
+      if (kernel_log_ >= 0 && lseek(kernel_log_, 0, SEEK_DATA) < 0)
+        close(std::exchange(kernel_log_, -1));
+      if (kernel_log_ < 0) return std::nullopt;
+    }
+    std::string records;
+    std::array<char, 8192> record{};
+    for (;;) {
+      const ssize_t got = ::read(kernel_log_, record.data(), record.size());
+      // EPIPE says that older records have been written over, and the next read goes on.
+      if (got < 0 && errno == EPIPE) continue;
+      if (got == 0) return std::nullopt;  // /dev/null; the kernel's own never ends
+      if (got < 0) return records;
+      records.append(record.data(), static_cast<std::size_t>(got));
+    }
   }
 
   std::vector<std::string> list(const std::string& path) override {
@@ -91,6 +123,7 @@ class RealHost final : public Host {
 
  private:
   cpu_set_t allowed_{};
+  int kernel_log_ = -1;  ///< open for the life of the worker
 };
 
 /// The library stays loaded: unloading a driver that has threads running is not safe.

@@ -22,6 +22,14 @@ class Host {
 
   // Files under /sys and /proc, by absolute path. Symbolic links are followed.
   virtual std::optional<std::string> read(const std::string& path) = 0;
+  /// Only `size` bytes, from `offset` on. A device's configuration space is slow to read whole.
+  virtual std::string read_part(const std::string& path, std::size_t offset, std::size_t size) {
+    const std::string whole = read(path).value_or("");
+    return whole.substr(std::min(offset, whole.size()), size);
+  }
+  /// The records of /dev/kmsg since the last call, or since the log was last cleared. Empty when it
+  /// may not be read.
+  virtual std::optional<std::string> read_kernel_log() { return std::nullopt; }
   /// The names in a folder, sorted.
   virtual std::vector<std::string> list(const std::string& path) = 0;
   virtual std::optional<std::string> resolve(const std::string& path) = 0;
@@ -32,6 +40,8 @@ class Host {
   virtual bool bind_to_cpus(const std::vector<int>& cpus) = 0;
 
   virtual Seconds now() = 0;
+  /// On the clock of the kernel log, and at full size on a simulated machine.
+  virtual Seconds uptime() { return now(); }
   /// Polls `done` until it is true, or returns false after `timeout`. A simulated host calls it
   /// from any thread, so it must not depend on a current context, and must not throw.
   virtual bool wait_until(const std::function<bool()>& done, Seconds timeout) = 0;

@@ -67,7 +67,8 @@ void read_intent(const Json& json, Intent& intent) {
     } else if (key != "comment") {
       throw UsageError(fmt::format(
           "unknown key '{}'; the keys are pcie_generation, pcie_lanes, nvlinks, rates, model, "
-          "memory_gb, power_limit_w, ecc, comment and, at the top, gpu_count, driver and gpus",
+          "memory_gb, power_limit_w, ecc, comment and, at the top, gpu_count, driver, nics, "
+          "nic_gbps and gpus",
           printable(key)));
     }
   }
@@ -103,8 +104,11 @@ Overrides parse_overrides(std::string_view text) {
   if (json.contains("gpu_count"))
     overrides.gpu_count = whole_number(json["gpu_count"], "gpu_count", 1, 4096);
   if (json.contains("driver")) overrides.driver = some_text(json["driver"], "driver", "580");
-  json.erase("gpu_count");
-  json.erase("driver");
+  if (json.contains("nics")) overrides.nics = whole_number(json["nics"], "nics", 0, 1024);
+  if (json.contains("nic_gbps"))
+    overrides.nic_gbps = whole_number(json["nic_gbps"], "nic_gbps", 1, 100000);
+  for (const char* key : {"gpu_count", "driver", "nics", "nic_gbps"}) json.erase(key);
+
   read_intent(json, overrides.all);
   for (const auto& item : gpus.items()) {
     const std::vector<int> indices = parse_compact_list(item.key());

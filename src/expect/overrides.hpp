@@ -24,6 +24,8 @@ struct Overrides {
 
   std::optional<int> gpu_count;
   std::optional<std::string> driver;  ///< a version, or its first parts
+  std::optional<int> nics;            ///< RDMA ports that are active
+  std::optional<int> nic_gbps;        ///< of each, in bits
   bool from_file = false;
   std::map<std::string, double> keys;  ///< as `Request::expect_keys`
 

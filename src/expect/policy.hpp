@@ -43,6 +43,13 @@ constexpr Status status_of(Severity severity) {
   return severity == Severity::warn ? Status::warn : Status::fail;
 }
 
+/// For errors that are corrected. A short run can meet a few of them together.
+inline bool too_many(std::uint64_t count, double allowed_a_minute, Seconds watched) {
+  constexpr double few = 10;
+  return static_cast<double>(count) >=
+         std::max(few, allowed_a_minute * (watched / std::chrono::minutes(1)));
+}
+
 /// Whether a share of the healthy rate is one that all like GPUs agree on, given the best of
 /// theirs.
 constexpr bool all_agree(double share, double best_share) {

@@ -28,10 +28,13 @@ struct Sighting {
 };
 
 /// A reading under host load outranks the others. Among equals the best counts, since one can be
-/// taken before the link has woken.
+/// taken before the link has woken. But beside a job that keeps it awake, the latest does.
 std::optional<Sighting> best_sighting(std::span<const GpuState> states, const Gpu& gpu) {
   const auto rank = [](const Sighting& seen) {
-    return std::tuple(seen.state->moment == Moment::host_load, seen.awake, nominal_rate(seen.link));
+    const GpuState& state = *seen.state;
+    const bool beside_job = state.moment == Moment::watch && state.utilisation >= 80;
+    return std::tuple(state.moment == Moment::host_load, seen.awake,
+                      beside_job ? state.seconds : std::nullopt, nominal_rate(seen.link));
   };
   std::optional<Sighting> best;
   const auto consider = [&](const GpuState& state) {

@@ -85,22 +85,27 @@ std::string without_numbers(std::string text) {
 
 std::string place_of(const Finding& finding) {
   return compact_hosts(finding.hosts) +
-         (finding.gpus.empty() ? "" : ", " + judge::name_gpus(finding.gpus));
+         (finding.gpus.empty() ? "" : ", " + judge::name_gpus(finding.gpus)) +
+         (subject_of(finding) == Subject::adapter
+              ? fmt::format(", {}", fmt::join(finding.nics, " and "))
+              : "");
 }
 
 /// Those of all but the first, with each node's GPUs together.
 std::string other_places(const std::vector<Finding>& alike) {
   constexpr std::size_t most = 8;
-  std::map<std::vector<std::string>, std::vector<int>> places;
+  std::map<std::vector<std::string>, Finding> places;
   for (auto each = alike.begin() + 1; each != alike.end(); ++each) {
-    std::vector<int>& gpus = places[each->hosts];
-    gpus.insert(gpus.end(), each->gpus.begin(), each->gpus.end());
+    Finding& place = places[each->hosts];
+    place.hosts = each->hosts;
+    place.gpus.insert(place.gpus.end(), each->gpus.begin(), each->gpus.end());
+    place.nics.insert(place.nics.end(), each->nics.begin(), each->nics.end());
   }
   std::string list;
   std::size_t count = 0;
-  for (const auto& [hosts, gpus] : places) {
+  for (const auto& [hosts, place] : places) {
     if (count++ == most) return fmt::format("{}; and {} more", list, places.size() - most);
-    list += (list.empty() ? "" : "; ") + place_of({.gpus = gpus, .hosts = hosts});
+    list += (list.empty() ? "" : "; ") + place_of(place);
   }
   return list;
 }
@@ -117,9 +122,11 @@ Finding merged(const std::vector<Finding>& alike) {
     // On one node, the GPUs that they have in common are the ones to look at.
     if (each->gpus != first_gpus)
       std::erase_if(whole.gpus, [&](int gpu) { return hosts.size() > 1 || !has(each->gpus, gpu); });
+    if (each->nics != whole.nics) whole.nics.clear();
     if (each->pes != whole.pes) whole.pes.clear();
     whole.confidence = std::min(whole.confidence, each->confidence);
-    same_words = same_words && each->evidence == whole.evidence && each->gpus == first_gpus;
+    same_words = same_words && each->evidence == whole.evidence && each->gpus == first_gpus &&
+                 each->nics == alike.front().nics;
   }
   if (same_words) return whole;
   whole.evidence = fmt::format("On {}: {} Likewise on {}.", place_of(alike.front()), whole.evidence,

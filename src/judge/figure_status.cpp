@@ -52,7 +52,7 @@ bool has_failing_finding(const Report& report, const Measurement& figure) {
   return std::ranges::any_of(report.findings, [&](const Finding& finding) {
     const auto named = [&](int gpu) { return has(finding.gpus, gpu); };
     return finding.severity == Severity::fail &&
-           (finding.gpus.empty() || std::ranges::any_of(figure.gpus, named));
+           (subject_of(finding) == Subject::machine || std::ranges::any_of(figure.gpus, named));
   });
 }
 

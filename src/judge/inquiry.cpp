@@ -9,6 +9,8 @@ Inquiry::Inquiry(Report& subject, const expect::Overrides& overrides)
       rate_model_(subject.machine, subject.seen.states, overrides),
       as_built_(subject.machine, subject.seen.states, overrides),
       notes_(subject.seen.notes.begin(), subject.seen.notes.end()) {
+  std::erase_if(subject.seen.proofs,
+                [](const Proof& proof) { return row_of(proof.check).listens; });
   rate_model_.learn_from(seen().measurements);
   as_built_.learn_from(seen().measurements);
   for (const Gpu& gpu : machine().gpus) {
@@ -38,6 +40,22 @@ std::uint64_t Inquiry::rise(int gpu, std::optional<std::uint64_t> ErrorCounts::*
     highest = std::max(highest, value.value_or(0));
   }
   return highest - first.value_or(0);
+}
+
+std::vector<int> Inquiry::checked_among(std::vector<int> gpus) const {
+  std::erase_if(
+      gpus, [&](int gpu) { return !request().devices.empty() && !has(request().devices, gpu); });
+  return gpus;
+}
+
+GpuHealth Inquiry::health(int gpu) const {
+  GpuHealth last;
+  for (const GpuState* state : states(gpu)) {
+    const std::optional<bool> inforom_corrupt = last.inforom_corrupt;  // which is read only once
+    last = state->health.value_or(last);
+    if (!last.inforom_corrupt) last.inforom_corrupt = inforom_corrupt;
+  }
+  return last;
 }
 
 Seconds Inquiry::watched(int gpu) const {

@@ -12,6 +12,7 @@ namespace gpuvet::judge {
 
 using expect::Profile;
 using expect::Shortfall;
+using expect::too_many;
 
 /// A figure that is held against the machine: the one that speaks for its series of sizes and runs.
 struct Reading {
@@ -67,10 +68,15 @@ class Inquiry {
   bool imported() const { return request().command == Command::explain; }
   /// The GPUs that were asked about.
   const std::vector<const Profile*>& checked() const { return checked_; }
+  /// Those of `gpus` that were.
+  std::vector<int> checked_among(std::vector<int> gpus) const;
   /// As found, and then in the order taken. Empty for a GPU that the machine does not have.
   std::span<const GpuState* const> states(int gpu) const;
   /// How far an error counter rose during the run.
   std::uint64_t rise(int gpu, std::optional<std::uint64_t> ErrorCounts::*counter) const;
+
+  /// The driver's last word on the GPU; all of it is unknown when `health` did not run.
+  GpuHealth health(int gpu) const;
 
   /// How long the error counters were watched.
   Seconds watched(int gpu) const;
@@ -87,6 +93,8 @@ class Inquiry {
   void add(Code code, Finding finding);
   /// For a limit of the build or the surroundings, which is no fault and no pass.
   void add_obstacle(Code code, Finding finding);
+  /// For a check that only listens, whose evidence proves nothing until it has been judged.
+  void prove(Proof proof) { report_.seen.proofs.push_back(std::move(proof)); }
   void note(const std::string& text);
   /// Whether a finding that explains `code` has been made, anywhere or on one of some GPUs.
   bool explained(Code code) const;

@@ -40,6 +40,16 @@ void find_slow_allreduce(Inquiry& inquiry);
 void find_shared_uplinks(Inquiry& inquiry);
 void find_peer_access_trouble(Inquiry& inquiry);
 void find_modes(Inquiry& inquiry);
+// What the machine says of itself comes last, so that it can never explain away what was measured.
+void find_driver_complaints(Inquiry& inquiry);
+void find_degraded_fabric(Inquiry& inquiry);
+void find_sleeping_nvlinks(Inquiry& inquiry);
+void find_rising_counters(Inquiry& inquiry);
+void find_host_errors(Inquiry& inquiry);
+void find_kernel_log_faults(Inquiry& inquiry);
+void find_nic_faults(Inquiry& inquiry);
+void find_stragglers(Inquiry& inquiry);
+void sum_up_health(Inquiry& inquiry);
 
 constexpr std::array rules{
     find_lost_gpus,            //
@@ -75,6 +85,16 @@ constexpr std::array rules{
     find_shared_uplinks,       //
     find_peer_access_trouble,  //
     find_modes,                //
+    find_driver_complaints,    //
+    find_degraded_fabric,      //
+    find_sleeping_nvlinks,     //
+    find_rising_counters,      //
+    find_host_errors,          //
+    find_kernel_log_faults,    //
+    find_nic_faults,           //
+    find_stragglers,           //
+    sum_up_health,             //
+
 };
 
 }  // namespace gpuvet::judge

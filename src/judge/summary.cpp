@@ -49,6 +49,8 @@ std::string find_gap(const Inquiry& inquiry, const Report& report) {
                          skip.gpus.empty() ? "" : " on " + name_gpus(skip.gpus), skip.reason);
     }
   }
+  if (only_listens(report.request) && !report.machine.nvml_error.empty())
+    return "NVML did not start, so the GPUs' state is unknown";
   for (const Defect& defect : report.seen.defects) {
     if (row_of(defect.check).defect) continue;
     return fmt::format("{} found wrong data, and this gpuvet cannot judge it",
@@ -102,6 +104,9 @@ std::string state_findings(const std::vector<Finding>& findings, std::size_t roo
   const Finding& worst = findings.front();
   std::string place = worst.gpus.empty() ? "" : name_gpus(worst.gpus);
   if (place.size() > 16) place = counted(worst.gpus.size(), "GPU");
+  if (subject_of(worst) == Subject::adapter)
+    place =
+        worst.nics.size() == 1 ? printable(worst.nics.front()) : counted(worst.nics.size(), "port");
   if (worst.pes.size() == 1) place = fmt::format("PE {}", worst.pes.front());
   const auto more = std::count_if(findings.begin() + 1, findings.end(), [](const Finding& each) {
     return each.severity > Severity::info;
@@ -125,6 +130,9 @@ std::string state_pass(const Inquiry& inquiry) {
   if (checked && request.level == Level::quick) gpus += ", quick";
   if (const std::string pairs = pairs_left_out(inquiry); !pairs.empty())
     return fmt::format("{}: no fault found; {} not tested", gpus, pairs);
+  if (request.command == Command::watch)
+    return fmt::format("{}: no hardware fault seen in {:.0f} s", gpus, request.duration.count());
+  if (!checked && only_listens(request)) return gpus + ": no fault reported; nothing was measured";
   if (!checked) return gpus + ": no fault in the set-up; nothing was measured";
   return gpus +
          (timed ? ": data correct, speeds as expected" : ": data correct; no speed was judged");
@@ -171,7 +179,9 @@ void note_assumptions(Inquiry& inquiry) {
 
 bool shows_checked_data(const Observations& seen) {
   const auto& figures = seen.measurements;
-  const auto about_data = [](const Proof& proof) { return proof.check != Check::driver; };
+  const auto about_data = [](const Proof& proof) {
+    return proof.check != Check::driver && !row_of(proof.check).listens;
+  };
   return std::any_of(seen.proofs.begin(), seen.proofs.end(), about_data) ||
          !seen.greetings.empty() || !seen.sums.empty() ||
          std::any_of(figures.begin(), figures.end(),

@@ -47,8 +47,13 @@ std::span<const KnownError> program_mistakes();
 /// Null when there is none.
 const KnownError* find_cuda_error(int code);
 /// Never null: an Xid that is not in the table gets a general answer.
-const KnownError* find_xid(int xid);
+/// Some Xids mean more or less by the words of their line, which is in lower case.
+const KnownError* find_xid(int xid, std::string_view line = {});
+bool says_fatal(std::string_view line);
 const KnownError& switch_error(bool fatal);
+const KnownError& pcie_error(bool correctable);
+
+const KnownError& host_memory_error();
 const KnownError& missing_library();
 const KnownError& unknown_error();
 

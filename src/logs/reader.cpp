@@ -1,7 +1,9 @@
 #include "logs/reader.hpp"
 
+#include <fmt/format.h>
 #include <bitset>
 
+#include "logs/kernel_lines.hpp"
 #include "model/values/text.hpp"
 
 namespace gpuvet::logs {
@@ -108,9 +110,7 @@ std::optional<LoggedError> read_xid(std::string_view line, std::string_view rest
   const auto number = number_after_punctuation(rest);
   // DHCP and databases have an xid too.
   if (!number || !(vouched || !address.empty())) return std::nullopt;
-  const bool fatal =
-      contains(line, "fatal") && !contains(line, "non-fatal") && !contains(line, "nonfatal");
-  return LoggedError{of_switch ? &switch_error(fatal) : find_xid(*number),
+  return LoggedError{of_switch ? &switch_error(says_fatal(line)) : find_xid(*number, line),
                      of_switch ? LogSource::sxid : LogSource::xid, *number, std::string(address)};
 }
 
@@ -135,6 +135,7 @@ std::optional<LoggedError> scan(std::string_view original, bool asked) {
   static const Spellings spellings;
   const std::string lower = lower_case(original);
   const std::string_view line = lower;
+  if (auto of_linux = read_kernel_line(line)) return of_linux;
   const auto mentions = [&](auto words) {
     return asked || std::any_of(words.begin(), words.end(),
                                 [&](std::string_view word) { return contains(line, word); });
@@ -167,8 +168,11 @@ std::optional<LoggedError> scan(std::string_view original, bool asked) {
 }
 
 /// The same for lines that report the same error again, from another process or at another time.
-std::string error_identity(std::string_view line) {
-  if (contains(line, "Xid (")) return std::string(line.substr(0, line.find(',')));
+std::string error_identity(const LoggedError& error, std::string_view line) {
+  if (error.source != LogSource::cuda && error.source != LogSource::library) {
+    return fmt::format("{} {} {} {} {}", says_fatal(lower_case(line)), name_of(error.source),
+                       error.address, error.number, name_of(error.known->severity));
+  }
   std::string identity;
   while (!line.empty()) {
     // Error codes have at most three digits.
@@ -177,6 +181,19 @@ std::string error_identity(std::string_view line) {
     line.remove_prefix(std::max<std::size_t>(digits, 1));
   }
   return identity;
+}
+
+/// What follows `opening`, up to `closing`.
+std::string_view between(std::string_view line, std::string_view opening, char closing) {
+  const std::size_t start = line.find(opening);
+  if (start == std::string_view::npos) return {};
+  line.remove_prefix(start + opening.size());
+  return line.substr(0, line.find(closing));
+}
+
+void note_once(std::vector<std::string>& list, std::string_view item) {
+  constexpr std::size_t most = 4;
+  if (!item.empty() && list.size() < most && !has(list, item)) list.emplace_back(item);
 }
 
 LogEvent event_of(const LoggedError& error, std::string_view line) {
@@ -203,15 +220,22 @@ const KnownError& meaning_of(const LogEvent& event) {
   return *read_error(event.line).value_or(LoggedError{&unknown_error()}).known;
 }
 
-void Reader::read(std::string_view line, std::string_view stamp) {
+void Reader::read(std::string_view line, std::string_view stamp, std::optional<Seconds> age) {
   const std::optional<LoggedError> error = scan(line, false);
   if (!error) return;
-  const auto [place, fresh] = places_.try_emplace(error_identity(line), events_.size());
+  const auto [place, fresh] = places_.try_emplace(error_identity(*error, line), events_.size());
   if (fresh) events_.push_back(event_of(*error, line));
   LogEvent& event = events_[place->second];
   if (fresh) event.first = stamp;
   if (!fresh) ++event.count;
   event.last = stamp;
+  if (!age) return;
+  constexpr std::chrono::minutes one_burst{10};
+  if (event.age && *event.age - *age > one_burst) ++event.occasions;
+  event.age = age;
+  if (const auto name = between(line, "name=", ','); !name.starts_with('<'))
+    note_once(event.programs, name);
+  if (const auto sm = between(line, " on (", ')'); contains(sm, "SM ")) note_once(event.sms, sm);
 }
 
 }  // namespace gpuvet::logs

@@ -12,8 +12,8 @@ namespace gpuvet::logs {
 class Reader {
  public:
   /// Takes time in line with the length of the line. A bare number or an everyday phrase is no
-  /// error. `stamp` is what stood in front of the line.
-  void read(std::string_view line, std::string_view stamp = {});
+  /// error. `stamp` is what stood in front of the line, and `age` is known for this machine's log.
+  void read(std::string_view line, std::string_view stamp = {}, std::optional<Seconds> age = {});
 
   /// In the order in which they first appear.
   const std::vector<LogEvent>& events() const { return events_; }

@@ -1,6 +1,8 @@
-// The numbers are those of nverror.h in NVIDIA's open kernel modules.
+// The numbers are those of nverror.h in NVIDIA's open kernel modules, and the actions those of its
+// Xid catalogue.
 
 #include "logs/known_errors.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::logs {
 namespace {
@@ -10,6 +12,10 @@ struct Xids {
   KnownError meaning;
 };
 
+constexpr std::string_view reset_fix =
+    "end the GPU's work and reset it (`sudo nvidia-smi -r`), or reboot. If it recurs, have the GPU "
+    "replaced.";
+
 constexpr std::array xid_table{
     Xids{{13, 31, 43, 69},
          {0, "", Code::program_error, Severity::warn,
@@ -18,17 +24,28 @@ constexpr std::array xid_table{
           "run the program under `compute-sanitizer`. If many programs do it on one GPU, run "
           "`gpuvet check`."}},
     Xids{
-        {8, 109},
+        {8},
         {0, "", Code::gpu_error, Severity::warn, "Work on the GPU did not finish or yield in time.",
          "restart the program, and update the driver if it recurs."}},
     Xids{{32, 80},
-         {0, "", Code::pcie_errors, Severity::warn,
-          "Commands reached the GPU corrupted, usually over a poor PCIe link.",
-          "reseat the card and its riser, and test the host's memory."}},
+         {0, "", Code::program_error, Severity::warn,
+          "Commands reached the GPU corrupted. The program can have written over them, or the PCIe "
+          "link is poor.",
+          "check the program first. If other programs meet it too, have the card and the host's "
+          "memory tested."}},
+    Xids{{46, 109, 110, 136, 155, 156, 158},
+         {0, "", Code::needs_reset, Severity::fail,
+          "The GPU stopped, timed out or lost a link, and is not to be trusted until it is reset.",
+          reset_fix}},
+    Xids{{137},
+         {0, "", Code::program_error, Severity::info,
+          "A program made a peer access over NVLink that it had no right to.",
+          "nothing; the machine is not at fault."}},
     Xids{{45},
          {0, "", Code::gpu_error, Severity::info,
           "The driver cleaned up after a process that was killed, or after an earlier error.",
-          "look for another Xid just before it; alone it needs nothing."}},
+          "look for another Xid just before it. If it comes alone and often on a board with "
+          "NVSwitches, restart nvidia-fabricmanager."}},
     Xids{{48, 95, 140, 171, 172}, {0, "", Code::memory_ecc, Severity::fail, ecc_cause, ecc_fix}},
     Xids{{94},
          {0, "", Code::memory_ecc, Severity::warn,
@@ -60,7 +77,7 @@ constexpr std::array xid_table{
     Xids{{74}, {0, "", Code::nvlink_errors, Severity::fail, nvlink_cause, nvlink_fix}},
     Xids{{144, 145, 146, 147, 148, 149, 150},
          {0, "", Code::nvlink_errors, Severity::warn,
-          "An NVLink reported an error; the line says whether it was fatal.",
+          "An NVLink reported an error, and did not call it fatal.",
           "read `nvidia-smi nvlink -e`, and reset the GPU if a job died. If it recurs, have the "
           "board serviced."}},
     Xids{{79}, {0, "", Code::gpu_lost, Severity::fail, lost_cause, lost_fix}},
@@ -69,11 +86,26 @@ constexpr std::array xid_table{
           "The link between the GPU and its Grace CPU corrected an error.",
           "nothing, unless it happens often."}},
     Xids{{154},
-         {0, "", Code::gpu_error, Severity::warn,
+         {0, "", Code::needs_reset, Severity::warn,
           "The driver asks for a recovery action after another error.",
           "do what the line says, and look for the Xid before it."}},
 };
 
+constexpr KnownError fatal_nvlink{0,         "", Code::nvlink_errors, Severity::fail, nvlink_cause,
+                                  nvlink_fix};
+constexpr KnownError action_needed{
+    0,
+    "",
+    Code::needs_reset,
+    Severity::fail,
+    "After another error, the driver asks for the action that the line names.",
+    reset_fix};
+constexpr KnownError action_ended{0,
+                                  "",
+                                  Code::needs_reset,
+                                  Severity::info,
+                                  "The driver no longer asks for a recovery action.",
+                                  "nothing."};
 constexpr KnownError other_xid{
     0,
     "",
@@ -99,7 +131,15 @@ constexpr KnownError other_sxid{
 
 }  // namespace
 
-const KnownError* find_xid(int xid) {
+bool says_fatal(std::string_view line) {
+  return contains(line, "fatal") && !contains(line, "non-fatal") && !contains(line, "nonfatal");
+}
+
+const KnownError* find_xid(int xid, std::string_view line) {
+  if (xid >= 144 && xid <= 150 && says_fatal(line)) return &fatal_nvlink;
+  // "GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)"
+  if (const std::size_t to = line.find(" to 0x"); xid == 154 && to != std::string_view::npos)
+    return contains(line.substr(to), "(none)") ? &action_ended : &action_needed;
   for (const Xids& entry : xid_table) {
     if (xid > 0 && has(entry.numbers, xid)) return &entry.meaning;
   }

@@ -87,7 +87,12 @@ class Trial {
  private:
   void read_state_under_load(int gpu) {
     const Metric metric = context_.step().metric;
-    if (joins_two_gpus(metric)) return;
+    if (joins_two_gpus(metric)) {
+      const GpuState state =
+          context_.worker.monitor.state(context_.worker.machine.gpu(gpu), Moment::peer_load);
+      if (metric == Metric::peer && state.asleep_nvlinks) context_.seen.states.push_back(state);
+      return;
+    }
     context_.read_state(gpu,
                         scope_of(metric) == Scope::host ? Moment::host_load : Moment::memory_load);
   }

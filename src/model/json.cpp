@@ -76,10 +76,24 @@ void require_known_schema(int schema) {
 GPUVET_JSON_FIELDS(PcieLink, generation, lanes)
 GPUVET_JSON_FIELDS(PcieHop, address, current, maximum)
 GPUVET_JSON_FIELDS(ErrorCounts, pcie_replays, nvlink_replays, nvlink_crc, nvlink_recoveries,
-                   ecc_corrected, ecc_uncorrected)
+                   ecc_corrected, ecc_uncorrected, nvlink_bad_packets, c2c_errors, pcie_correctable,
+                   pcie_uncorrectable, power_cap_ns, software_thermal_ns, hardware_thermal_ns,
+                   power_brake_ns)
+GPUVET_JSON_FIELDS(GpuHealth, recovery, sram_threshold_exceeded, unit_repair_pending,
+                   unrepairable_memory, inforom_corrupt, retired_pages, lifetime_ecc_uncorrected,
+                   nvlink_bit_error_rate, fabric_mask, fabric_clique)
+GPUVET_JSON_FIELDS(GpuActivity, sm, tensor, memory, pcie, nvlink)
+GPUVET_JSON_FIELDS(AerCounts, correctable, uncorrectable)
+GPUVET_JSON_FIELDS(Nic, name, kind, model, address, virtual_function, state, rate_gbps, pcie,
+                   pcie_maximum, pcie_root, pcie_path, numa_node, nearest_gpus)
+GPUVET_JSON_FIELDS(NicState, name, state, errors)
+GPUVET_JSON_FIELDS(HostState, seconds, aer, memory_corrected, memory_uncorrected, nics)
+GPUVET_JSON_FIELDS(LogEvent, source, number, code, severity, address, line, count, age, occasions,
+                   during_run, programs, sms)
 GPUVET_JSON_FIELDS(GpuState, gpu, moment, cycle, seconds, lost, pcie, pcie_path, slowdowns,
-                   performance_state, sm_clock_mhz, memory_clock_mhz, temperature_c, power_w,
-                   utilisation, memory_used, active_nvlinks, errors)
+                   performance_state, sm_clock_mhz, memory_clock_mhz, temperature_c,
+                   memory_temperature_c, power_w, utilisation, memory_used, active_nvlinks,
+                   asleep_nvlinks, errors, health, activity)
 GPUVET_JSON_FIELDS(NvLink, index, active, generation, rate, far_end, far_address)
 GPUVET_JSON_FIELDS(Shape, x, y, z)
 GPUVET_JSON_FIELDS(LaunchLimits, threads_per_block, block, grid)
@@ -95,7 +109,7 @@ GPUVET_JSON_FIELDS(UnseenGpu, address, driver, lost, device_id, can_link)
 GPUVET_JSON_FIELDS_WITH(roomy, Machine, host, simulation, scale, driver_version, cuda_version,
                         kernel_build, nvml_error, wsl2, virtual_machine, confidential, acs,
                         instrumented, numa_nodes, host_memory_available, environment, gpus, peers,
-                        unseen)
+                        unseen, nics, gpu_direct, kernel_log_end, unread)
 GPUVET_JSON_FIELDS_WITH(roomy, Request, command, devices, level, checks, named, across, expect_gpus,
                         expect_file, expect_keys, pes, duration, paths, sizes, paths_named,
                         sizes_named, engine, duplex, repeat, hello, grid, block, elements)
@@ -116,12 +130,13 @@ GPUVET_JSON_FIELDS(ThreadGreeting, gpu, block, thread)
 GPUVET_JSON_FIELDS(ShownSum, gpu, index, left, right, sum)
 GPUVET_JSON_FIELDS(PeGreeting, pe, gpu, peer, put, arrived, offered, got)
 GPUVET_JSON_FIELDS(Proof, check, gpus, what)
-GPUVET_JSON_FIELDS_WITH(roomy, Observations, measurements, proofs, defects, failures, states,
-                        skipped, notes, greetings, sums, pe_greetings, signatures)
+GPUVET_JSON_FIELDS_WITH(roomy, Observations, measurements, proofs, defects, failures, log_events,
+                        states, host_states, skipped, notes, greetings, sums, pe_greetings,
+                        signatures)
 GPUVET_JSON_FIELDS(GpuIdentity, index, nvml_index, address, uuid, serial, module_id, part_number,
                    vbios)
 GPUVET_JSON_FIELDS_WITH(roomy, Finding, code, severity, gpus, evidence, cause, confidence, fix,
-                        other_causes, pes, hosts, reference, devices)
+                        other_causes, pes, hosts, reference, nics, devices)
 GPUVET_JSON_FIELDS(NodeFigure, node, gpus, value, outlier)
 GPUVET_JSON_FIELDS_WITH(roomy, FleetSeries, name, metric, median, limit, figures)
 GPUVET_JSON_FIELDS_WITH(roomy, NodeGroup, description, nodes, series)
@@ -136,18 +151,23 @@ GPUVET_JSON_FIELDS(Step, task, check, gpus, metric, engine, direction, bytes, pr
 
 GPUVET_JSON_FIELDS_WITH(as_report, Report, simulated, redacted, verdict, summary, seconds, started,
                         version, findings, untested, expected_rates, criteria, request, machine,
-                        seen.measurements, seen.proofs, seen.defects, seen.failures, seen.states,
-                        seen.skipped, seen.notes, seen.greetings, seen.sums, seen.pe_greetings,
-                        seen.signatures, fleet, nodes, schema)
+                        seen.measurements, seen.proofs, seen.defects, seen.failures,
+                        seen.log_events, seen.states, seen.host_states, seen.skipped, seen.notes,
+                        seen.greetings, seen.sums, seen.pe_greetings, seen.signatures, fleet, nodes,
+                        schema)
 
 void write_report(const Report& report, const Sink& sink) {
-  if (report.seen.log_events.empty()) {
+  const auto pasted = [](const LogEvent& event) { return !event.age; };
+  if (std::ranges::none_of(report.seen.log_events, pasted)) {
     return json::write_out(*json::codec_of<Report>, &report, sink, true);
   }
-  // Schema 1 lists a log's lines among the failures.
+  // Schema 1 lists a pasted log's lines among the failures.
   Report listed = report;
-  for (const LogEvent& event : std::exchange(listed.seen.log_events, {}))
-    listed.seen.failures.push_back({.kind = FailureKind::message, .message = event.line});
+  for (const LogEvent& event : report.seen.log_events) {
+    if (pasted(event))
+      listed.seen.failures.push_back({.kind = FailureKind::message, .message = event.line});
+  }
+  std::erase_if(listed.seen.log_events, pasted);
   write_report(listed, sink);
 }
 
@@ -179,7 +199,6 @@ Report report_from_json(std::string_view text) {
 
 void edit_text(Report& report, const std::function<void(std::string&)>& editor) {
   json::codec_of<Report>->edit(&report, editor);
-  for (LogEvent& event : report.seen.log_events) editor(event.line);
 }
 
 std::optional<Command> command_of_report(std::string_view text) {

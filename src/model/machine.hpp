@@ -8,23 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "model/nic.hpp"
 #include "model/values/names.hpp"
 #include "model/values/units.hpp"
 
 namespace gpuvet {
-
-struct PcieLink {
-  int generation = 0;
-  int lanes = 0;
-  bool operator==(const PcieLink&) const = default;
-};
-
-/// A bridge above a GPU. A link shows at both its ends, so two hops can describe one link.
-struct PcieHop {
-  std::string address;
-  std::optional<PcieLink> current;
-  std::optional<PcieLink> maximum;
-};
 
 /// Counts since the driver was loaded.
 struct ErrorCounts {
@@ -34,6 +22,45 @@ struct ErrorCounts {
   std::optional<std::uint64_t> nvlink_recoveries;
   std::optional<std::uint64_t> ecc_corrected;
   std::optional<std::uint64_t> ecc_uncorrected;
+  // Only the `health` check reads these.
+  std::optional<std::uint64_t> nvlink_bad_packets;  ///< of NVLink 5
+  std::optional<std::uint64_t> c2c_errors;
+  std::optional<std::uint64_t> pcie_correctable;
+  std::optional<std::uint64_t> pcie_uncorrectable;
+  std::optional<std::uint64_t> power_cap_ns;
+  std::optional<std::uint64_t> software_thermal_ns;
+  std::optional<std::uint64_t> hardware_thermal_ns;
+  std::optional<std::uint64_t> power_brake_ns;
+};
+
+/// What the driver asks for before the GPU is used again, in the order of NVML's numbers.
+enum class Recovery { none, reset, reboot, drain_peers, drain_and_reset, recover_imex, other };
+constexpr auto names_of(Recovery) {
+  return names("none", "reset", "reboot", "drain-peers", "drain-and-reset", "recover-imex",
+               "other");
+}
+
+/// The driver's own word on a GPU.
+struct GpuHealth {
+  std::optional<Recovery> recovery;
+  std::optional<bool> sram_threshold_exceeded;
+  std::optional<bool> unit_repair_pending;  ///< of a memory channel or a TPC
+  std::optional<bool> unrepairable_memory;
+  std::optional<bool> inforom_corrupt;
+  std::optional<std::uint64_t> retired_pages;
+  std::optional<std::uint64_t> lifetime_ecc_uncorrected;
+  std::optional<double> nvlink_bit_error_rate;  ///< of its worst link
+  std::optional<std::uint32_t> fabric_mask;     ///< NVML's health mask
+  std::optional<std::uint32_t> fabric_clique;
+};
+
+/// Shares of the time since the last sample, in percent, and rates both ways together.
+struct GpuActivity {
+  std::optional<double> sm;
+  std::optional<double> tensor;
+  std::optional<double> memory;
+  std::optional<Rate> pcie;
+  std::optional<Rate> nvlink;
 };
 
 /// The bits of NVML's clock event reasons.
@@ -52,9 +79,11 @@ enum class Moment {
   host_load,    ///< while it copied to or from the host
   after,        ///< at the end of the run
   tensor_load,  ///< at the end of one cycle of the burn-in's matrix load
+  peer_load,    ///< while it copied to another GPU
+  watch,        ///< a sample of `gpuvet watch`
 };
 constexpr auto names_of(Moment) {
-  return names("before", "memory-load", "host-load", "after", "tensor-load");
+  return names("before", "memory-load", "host-load", "after", "tensor-load", "peer-load", "watch");
 }
 
 /// The facts about a GPU that change.
@@ -62,7 +91,7 @@ struct GpuState {
   int gpu = 0;
   Moment moment = Moment::before;
   std::optional<int> cycle;        ///< of the burn-in, from 0
-  std::optional<Seconds> seconds;  ///< on the machine's monotonic clock, where counters were read
+  std::optional<Seconds> seconds;  ///< since boot, where counters were read or a sample was taken
   bool lost = false;               ///< NVML says that it has fallen off the bus
   std::optional<PcieLink> pcie;
   std::vector<PcieHop> pcie_path;  ///< from the port it sits in, up to the root port
@@ -71,11 +100,15 @@ struct GpuState {
   std::optional<int> sm_clock_mhz;
   std::optional<int> memory_clock_mhz;
   std::optional<int> temperature_c;
+  std::optional<int> memory_temperature_c;
   std::optional<double> power_w;
   std::optional<int> utilisation;  ///< percent
   std::optional<Bytes> memory_used;
   std::optional<int> active_nvlinks;
+  std::optional<int> asleep_nvlinks;  ///< of the active ones
   ErrorCounts errors;
+  std::optional<GpuHealth> health;
+  std::optional<GpuActivity> activity;
 };
 
 enum class LinkEnd { unknown, gpu, nvswitch, cpu };
@@ -216,6 +249,11 @@ struct Machine {
   std::vector<Gpu> gpus;         ///< by rising index, which can have gaps
   std::vector<PeerFacts> peers;  ///< ordered by `from`, then `to`
   std::vector<UnseenGpu> unseen;
+  std::vector<Nic> nics;
+  GpuDirect gpu_direct = GpuDirect::unknown;
+  std::optional<Seconds> kernel_log_end;  ///< the stamp of the last line that was read
+  std::vector<std::string>
+      unread;  ///< what `health` could not read: "the kernel log, which needs root"
 
   /// A size or a time of real hardware, as this machine has it.
   Bytes scaled(Bytes size) const { return size / scale; }

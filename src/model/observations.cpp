@@ -13,6 +13,7 @@ void Observations::append(const Observations& more) {
   extend(failures, more.failures);
   extend(log_events, more.log_events);
   extend(states, more.states);
+  extend(host_states, more.host_states);
   extend(skipped, more.skipped);
   extend(greetings, more.greetings);
   extend(sums, more.sums);

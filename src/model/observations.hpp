@@ -162,7 +162,10 @@ struct Failure {
   bool hurried = false;
 };
 
-enum class LogSource { xid, sxid, cuda, library };
+enum class LogSource { xid, sxid, cuda, library, aer, iommu, host_memory };
+constexpr auto names_of(LogSource) {
+  return names("xid", "sxid", "cuda", "library", "aer", "iommu", "host-memory");
+}
 
 /// An error that a log reports, once or many times.
 struct LogEvent {
@@ -176,6 +179,13 @@ struct LogEvent {
   // The stamps of its first and last lines, as the log wrote them.
   std::string first;
   std::string last;
+
+  // Only for this machine's own log.
+  std::optional<Seconds> age;  ///< of its last line
+  int occasions = 1;           ///< bursts of it that lie well apart
+  bool during_run = false;
+  std::vector<std::string> programs;  ///< the first few that it names
+  std::vector<std::string> sms;       ///< likewise: "GPC 0, TPC 1, SM 0"
 };
 
 /// Something that did not run.
@@ -228,7 +238,8 @@ struct Observations {
   std::vector<Defect> defects;
   std::vector<Failure> failures;
   std::vector<LogEvent> log_events;
-  std::vector<GpuState> states;  ///< those after `Moment::before`, in the order taken
+  std::vector<GpuState> states;        ///< those after `Moment::before`, in the order taken
+  std::vector<HostState> host_states;  ///< the first and the last
   std::vector<Skip> skipped;
   std::vector<std::string> notes;
   std::vector<ThreadGreeting> greetings;  ///< the first ones

@@ -46,13 +46,15 @@ struct Finding {
   std::vector<int> pes;
   std::vector<std::string> hosts;      ///< in a report on several nodes
   std::optional<Reference> reference;  ///< that a shortfall missed
-  std::vector<GpuIdentity> devices;    ///< of `gpus`, for a warning or a failure on one machine
+  std::vector<std::string> nics;
+  std::vector<GpuIdentity> devices;  ///< of `gpus`, for a warning or a failure on one machine
 };
 
 /// What a finding is about.
-enum class Subject { machine, gpu, pair, group, node };
+enum class Subject { machine, gpu, pair, group, adapter, node };
 
 inline Subject subject_of(const Finding& finding) {
+  if (finding.gpus.empty() && !finding.nics.empty()) return Subject::adapter;
   if (finding.gpus.empty()) return finding.hosts.empty() ? Subject::machine : Subject::node;
   if (finding.gpus.size() == 1) return Subject::gpu;
   // Two GPUs can also be just two GPUs with the same fault.

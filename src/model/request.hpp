@@ -7,9 +7,9 @@
 
 namespace gpuvet {
 
-enum class Command { check, bandwidth, hello, topo, explain, compare, cluster };
+enum class Command { check, bandwidth, hello, topo, explain, compare, cluster, watch };
 constexpr auto names_of(Command) {
-  return names("check", "bandwidth", "hello", "topo", "explain", "compare", "cluster");
+  return names("check", "bandwidth", "hello", "topo", "explain", "compare", "cluster", "watch");
 }
 
 enum class Path { nvlink, direct, pcie, host, local };
@@ -44,7 +44,7 @@ struct Request {
   std::map<std::string, double> expect_keys;
   std::optional<int> pes;
   bool across = false;   ///< also between nodes
-  Seconds duration{60};  ///< of the burn-in
+  Seconds duration{60};  ///< of the burn-in, or of `watch`
 
   std::vector<Path> paths;  ///< empty until discovery, when the user chose none
   std::vector<Bytes> sizes;
@@ -59,5 +59,13 @@ struct Request {
   Shape block{4};
   std::uint64_t elements = 1000;
 };
+
+/// Whether it only reads what the machine says of itself, and so disturbs no job.
+inline bool only_listens(const Request& request) {
+  const auto listens = [](Check check) { return row_of(check).listens; };
+  return std::ranges::any_of(request.checks, listens) &&
+         std::ranges::all_of(request.checks,
+                             [&](Check check) { return check == Check::driver || listens(check); });
+}
 
 }  // namespace gpuvet

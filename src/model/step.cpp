@@ -7,6 +7,7 @@ namespace gpuvet {
 Check check_of(const Step& step, const Request& request) {
   switch (step.task) {
     case Task::prove:
+    case Task::health:
       return step.check;
     case Task::measure:
       return check_of(step.metric);
@@ -15,7 +16,6 @@ Check check_of(const Step& step, const Request& request) {
     case Task::pes:
       return Check::pes;
     case Task::open:
-    case Task::health:
       break;
   }
   return Check::driver;

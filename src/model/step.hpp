@@ -10,7 +10,7 @@ enum class Task {
   open,     ///< make the context and load the kernels
   prove,    ///< the part of a check that has no figure
   measure,  ///< one metric
-  health,   ///< read the error counters
+  health,   ///< read the error counters, or what else a check listens to
   hello,
   pes,
 };
@@ -20,7 +20,7 @@ constexpr auto names_of(Task) {
 
 struct Step {
   Task task = Task::measure;
-  Check check = Check::driver;  ///< that a step of `Task::prove` belongs to
+  Check check = Check::driver;  ///< that a step of `Task::prove` or `Task::health` belongs to
   std::vector<int> gpus;
   Metric metric = Metric::vecadd;
   Engine engine = Engine::copy;

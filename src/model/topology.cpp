@@ -24,13 +24,14 @@ int links_to(const Gpu& gpu, const Gpu& other) {
   return count_active(gpu, [&](const NvLink& link) { return link.far_address == other.address; });
 }
 
-Distance distance_between(const Gpu& one, const Gpu& other) {
+template <class Device>
+Distance distance_between(const Gpu& one, const Device& other, const std::vector<PcieHop>& across) {
   if (one.pcie_root.empty() || other.pcie_root.empty()) return Distance::unknown;
   if (one.pcie_root != other.pcie_root) {
     return one.numa_node == other.numa_node ? Distance::numa_node : Distance::system;
   }
   const auto& up = one.state.pcie_path;
-  const auto& across = other.state.pcie_path;
+
   const auto [mine, theirs] =
       std::mismatch(up.rbegin(), up.rend(), across.rbegin(), across.rend(),
                     [](const PcieHop& a, const PcieHop& b) { return a.address == b.address; });
@@ -75,6 +76,10 @@ int active_nvlinks(const Gpu& gpu) {
   return count_active(gpu, [](const NvLink&) { return true; });
 }
 
+Distance distance_to(const Gpu& gpu, const Nic& nic) {
+  return distance_between(gpu, nic, nic.pcie_path);
+}
+
 std::string Route::label() const {
   return nvlinks > 0 ? fmt::format("NV{}", nvlinks) : std::string(name_of(distance));
 }
@@ -87,7 +92,7 @@ Route route_between(const Machine& machine, int from, int to) {
   const int switched = std::min(links_to_switches(*source), links_to_switches(*target));
   route.through_switch = switched > 0;
   route.nvlinks = switched + std::max(links_to(*source, *target), links_to(*target, *source));
-  route.distance = distance_between(*source, *target);
+  route.distance = distance_between(*source, *target, target->state.pcie_path);
   const PeerFacts* facts = machine.find_pair(from, to);
   if (facts == nullptr) return route;
   route.peer_access = facts->access;

@@ -30,6 +30,8 @@ inline bool was_asked(const Gpu& gpu) { return gpu.limits && gpu.nvml_index; }
 enum class Distance { unknown, one_switch, several_switches, host_bridge, numa_node, system };
 constexpr auto names_of(Distance) { return names("?", "PIX", "PXB", "PHB", "NODE", "SYS"); }
 
+Distance distance_to(const Gpu& gpu, const Nic& nic);
+
 /// How data should travel between two GPUs.
 struct Route {
   std::optional<bool> peer_access;

@@ -10,6 +10,8 @@ void schedule_check(Scheduler& scheduler) {
     if (scheduler.from(row.least_level) && !scheduler.wants(row.id))
       scheduler.skip({row.id, "left out by --only or --skip"});
   }
+  if (scheduler.wants(Check::nic) && scheduler.machine.nics.empty())
+    scheduler.skip({Check::nic, "the machine shows no RDMA adapter"});
   for (const checks::Stage& stage : checks::stages) {
     if (scheduler.wants(stage.check)) stage.schedule(scheduler);
   }
@@ -27,6 +29,17 @@ void schedule_hello(Scheduler& scheduler) {
     scheduler.add_round({{{.task = Task::hello, .gpus = {gpu}, .bytes = work}}});
 }
 
+/// The counters are read again, so that a rise shows.
+Lane closing_lane(const Scheduler& scheduler) {
+  Lane lane;
+  for (const int gpu : scheduler.gpus) lane.push_back({.task = Task::health, .gpus = {gpu}});
+  // One look serves both checks.
+  const Check listener = scheduler.wants(Check::health) ? Check::health : Check::nic;
+  if (scheduler.wants(listener))
+    lane.push_back({.task = Task::health, .check = listener, .gpus = scheduler.gpus});
+  return lane;
+}
+
 }  // namespace
 
 Schedule schedule(const Request& request, const Machine& machine) {
@@ -35,16 +48,13 @@ Schedule schedule(const Request& request, const Machine& machine) {
   if (request.command == Command::bandwidth) schedule_bandwidth(scheduler);
   if (request.command == Command::hello) schedule_hello(scheduler);
   Schedule schedule = scheduler.finish();
-  if (schedule.rounds.empty()) return schedule;
-
-  Round opening;
-  Lane health;
-  for (const int gpu : scheduler.gpus) {
-    opening.push_back({{.task = Task::open, .gpus = {gpu}}});
-    health.push_back({.task = Task::health, .gpus = {gpu}});
+  if (!schedule.rounds.empty()) {
+    Round opening;
+    for (const int gpu : scheduler.gpus) opening.push_back({{.task = Task::open, .gpus = {gpu}}});
+    schedule.rounds.insert(schedule.rounds.begin(), opening);
   }
-  schedule.rounds.insert(schedule.rounds.begin(), opening);
-  schedule.rounds.push_back({health});
+  if (!schedule.rounds.empty() || only_listens(request))
+    schedule.rounds.push_back({closing_lane(scheduler)});
   return schedule;
 }
 

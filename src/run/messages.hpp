@@ -12,6 +12,13 @@ struct Setup {
   std::optional<sim::Options> simulation;
   std::uint32_t seed = 0;   ///< of the data
   double step_timeout = 0;  ///< seconds
+  Request asked;            ///< before it is resolved
+};
+
+/// One sample of `watch`.
+struct Sampling {
+  bool counters = false;     ///< also the error counters and the kernel log, which cost more
+  Seconds simulated_wait{};  ///< that a simulated machine lets pass first
 };
 
 /// Any of these can come together, and they are done in this order. When the orders end, the worker
@@ -22,12 +29,14 @@ struct WorkerOrder {
   std::optional<Machine> machine;
   std::optional<Request> request;
   Round round;
+  std::optional<Sampling> sampling;
 };
 
 struct WorkerEvent {
   std::string stage;  ///< of discovery, before it starts
   std::optional<Machine> machine;
-  /// What the next step of `lane` saw. Without a lane, what discovery or the clean-up saw.
+  /// What the next step of `lane` saw. Without a lane, what discovery, a sample or the clean-up
+  /// saw.
   std::optional<Observations> seen;
   std::optional<std::size_t> lane;
   std::string memento;

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstring>
 #include <system_error>
+#include <utility>
 
 #include "model/values/text.hpp"
 #include "pes/check.hpp"
@@ -14,6 +15,7 @@
 #include "plan/resolve.hpp"
 #include "run/patience.hpp"
 #include "run/reservation.hpp"
+#include "run/watch_record.hpp"
 #include "run/worker.hpp"
 #include "run/worker_process.hpp"
 #include "sim/pes.hpp"
@@ -47,7 +49,7 @@ class Supervisor {
 
   Evidence run() {
     try {
-      if (discover() && reserve()) measure();
+      if (discover() && reserve()) job_.request.command == Command::watch ? watch() : measure();
       dismiss_worker();
     } catch (const std::system_error& error) {
       evidence_.seen.failures.push_back(
@@ -56,7 +58,7 @@ class Supervisor {
     }
     if (plan_) {
       evidence_.seen.append(plan_->finish(cut_short_));
-    } else {
+    } else if (!watched_) {
       skip_everything();
     }
     return evidence_;
@@ -65,7 +67,8 @@ class Supervisor {
  private:
   void start_worker(WorkerOrder order, const std::optional<std::string>& visible) {
     // Data left in memory by an earlier worker must not pass for this one's.
-    order.setup = {job_.simulation, job_.seed + (workers_++ << 24U), job_.step_timeout.count()};
+    order.setup = {job_.simulation, job_.seed + (workers_++ << 24U), job_.step_timeout.count(),
+                   job_.request};
     if (order.setup->simulation) order.setup->simulation->memento = memento_;
     driver_started_ = false;
     worker_.emplace(visible).send(order);
@@ -99,7 +102,7 @@ class Supervisor {
       const Outcome outcome =
           Clock::now() >= limit
               ? Outcome::deadline
-              : worker_->listen(event, std::min(after(wait.length), limit), job_.stop_descriptor);
+              : worker_->listen(event, std::min(after(wait.length), limit), stop_descriptor_);
       if (outcome == Outcome::ended) return crash_from(end_worker(Seconds{2}));
       if (outcome == Outcome::event) {
         memento_ = event.memento;
@@ -150,7 +153,8 @@ class Supervisor {
   /// Simulated machines are apart, unless runs are told that they share one.
   std::vector<std::string> names_to_reserve() const {
     const char* shared = job_.simulation ? std::getenv("GPUVET_SIMULATION_SHARED") : "";
-    if (shared == nullptr || job_.request.command == Command::topo) return {};
+    if (shared == nullptr || job_.request.command == Command::topo || only_listens(job_.request))
+      return {};
     std::vector<std::string> names;
     for (const int gpu : plan::resolve(job_.request, job_.devices, evidence_.machine).devices) {
       const std::string& uuid = evidence_.machine.gpu(gpu).uuid;
@@ -187,7 +191,11 @@ class Supervisor {
     if (!cut_short_.empty())
       evidence_.seen.skipped.push_back({Check::driver, cut_short_, {}, true});
     for (const Check check : request.checks) {
-      if (check == Check::driver) continue;
+      // What listens has had its first look, with or without CUDA.
+      if (check == Check::driver ||
+          (row_of(check).listens && !evidence_.machine.gpus.empty() && cut_short_.empty()))
+        continue;
+
       evidence_.seen.skipped.push_back(
           {check, cut_short_.empty() ? "no GPU could be used" : cut_short_, {}, true});
     }
@@ -210,6 +218,54 @@ class Supervisor {
       }
       plan.record(collect(order.round));
     }
+  }
+
+  /// Whether the sample came.
+  bool take_sample(const Sampling& sampling, WatchRecord& record) {
+    if (!worker_) return false;
+    worker_->send({.request = evidence_.request, .sampling = sampling});
+    auto failure = follow([&] { return patience_.for_discovery(); },
+                          [&](WorkerEvent& event) {
+                            if (event.seen) record.add(*event.seen);
+                          });
+    if (!failure) return cut_short_.empty();
+    failure->step = "asking NVML for a sample";
+    evidence_.seen.failures.push_back(*failure);
+    return false;
+  }
+
+  /// A signal or the time limit is an ordinary end for it, which the last sample must outlast.
+  void watch() {
+    Request& request = evidence_.request =
+        plan::resolve(job_.request, job_.devices, evidence_.machine);
+    watched_ = true;
+    pollfd stop{std::exchange(stop_descriptor_, -1), POLLIN, 0};
+    const Seconds length =
+        std::min(request.duration, job_.simulation
+                                       ? job_.time_limit.value_or(request.duration)
+                                       : Seconds(patience_.limit() - Clock::now()) - Seconds{0.5});
+    const Seconds period = sampling_period(length);
+    const Clock::time_point start = Clock::now();
+    WatchRecord record;
+    Seconds elapsed{};
+    bool going = take_sample({}, record);
+    for (int count = 1; going; ++count) {
+      const Seconds due = std::min(period * count, length);
+      const Seconds wait = std::max(due - elapsed, Seconds{});
+      const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(wait).count();
+      const bool last = poll(&stop, 1, job_.simulation ? 0 : static_cast<int>(milliseconds)) != 0 ||
+                        due >= length;
+      going = take_sample({last || count % samples_between_counters == 0,
+                           job_.simulation ? wait : Seconds{}},
+                          record) &&
+              !last;
+      elapsed = job_.simulation ? due : Clock::now() - start;
+      if (job_.sampled) job_.sampled(evidence_.machine, record.latest(), elapsed);
+    }
+    request.duration = elapsed;
+    evidence_.seen.append(record.all());
+    if (!cut_short_.empty())
+      evidence_.seen.skipped.push_back({Check::health, cut_short_, {}, true});
   }
 
   void send(WorkerOrder& order, const std::vector<int>& usable) {
@@ -282,14 +338,17 @@ class Supervisor {
   }
 
   const Job& job_;
+  int stop_descriptor_ = job_.stop_descriptor;
   Patience patience_;
+
   Evidence evidence_;
   std::optional<plan::Plan> plan_;
   Reservation reservation_;  ///< outlives the worker
   std::optional<WorkerProcess> worker_;
   std::uint32_t workers_ = 0;
   bool driver_started_ = false;  ///< in this worker
-  bool stuck_ = false;           ///< a worker could not be killed
+  bool watched_ = false;
+  bool stuck_ = false;  ///< a worker could not be killed
   std::string memento_;
   std::string cut_short_;  ///< why the run must stop; empty while it need not
   double steps_done_ = 0;

@@ -21,6 +21,8 @@ struct Job {
   int stop_descriptor = -1;
   /// Hears what is being done, and the share of the steps that is over.
   std::function<void(const std::string&, double)> progress;
+  /// Hears each sample of `watch`, and how long it has run.
+  std::function<void(const Machine&, const std::vector<GpuState>&, Seconds)> sampled;
 };
 
 /// Runs the job in workers, and always returns, whatever they do. It never calls CUDA or NVML, and

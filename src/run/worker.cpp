@@ -8,7 +8,9 @@
 
 #include "checks/kernels.hpp"
 #include "checks/table.hpp"
+#include "discover/activity.hpp"
 #include "discover/discover.hpp"
+#include "discover/listener.hpp"
 #include "measure/step_context.hpp"
 #include "model/embedded.hpp"
 #include "process/channel.hpp"
@@ -36,13 +38,15 @@ class Worker {
     start_driver();
     if (order.discover) find_machine();
     if (order.machine) machine_ = std::move(*order.machine);
-    if (order.request) {
-      request_ = std::move(*order.request);
+    if (order.request) request_ = *order.request;
+    if (order.request && !watching()) {
       state_.emplace(
           platform_, monitor(), machine_, request_,
           measure::WorkerState::Settings{setup_.seed, Seconds{setup_.step_timeout}, kernel_names});
     }
+    if (order.sampling) sample(*order.sampling);
     if (state_) run(*state_, order.round);
+
     const bool spent = state_ && state_->abandoned();
     tell({.done = true, .spent = spent});
     // An orderly exit would wait for the GPU.
@@ -70,17 +74,27 @@ class Worker {
   }
 
   const discover::Monitor& monitor() {
-    if (!monitor_) monitor_.emplace(platform_);
+    if (!monitor_) monitor_.emplace(platform_, has(setup_.asked.checks, Check::health));
     return *monitor_;
   }
+
+  discover::Listener& listener() {
+    if (!listener_) listener_.emplace(platform_, monitor(), setup_.asked);
+    return *listener_;
+  }
+
+  bool watching() const { return setup_.asked.command == Command::watch; }
 
   void start_driver() {
     if (started_) return;
     tell({.stage = "starting the driver"});
     // Each takes a tenth of a second or more. Whoever needs CUDA asks it again, and checks the
     // answer.
-    const std::array<std::function<void()>, 2> starts{
-        [&] { static_cast<void>(platform_.cuda.init(0)); }, [&] { monitor(); }};
+    const std::array<std::function<void()>, 2> starts{[&] {
+                                                        if (!watching())
+                                                          static_cast<void>(platform_.cuda.init(0));
+                                                      },
+                                                      [&] { listener(); }};
     platform_.host->run_together(starts);
     started_ = true;
     tell({});
@@ -88,18 +102,38 @@ class Worker {
 
   void find_machine() {
     auto [machine, failures] = discover::discover(
-        platform_, monitor(), [&](const std::string& stage) { tell({.stage = stage}); });
+        platform_, monitor(), [&](const std::string& stage) { tell({.stage = stage}); },
+        watching() ? discover::Source::nvml : discover::Source::cuda);
     machine.kernel_build = kernel_build();
     machine_ = std::move(machine);
-    tell({.machine = machine_, .seen = Observations{.failures = failures}});
+    Observations seen = listener().first_look(machine_);
+    seen.failures = failures;
+    tell({.machine = machine_, .seen = seen});
+  }
+
+  void sample(const Sampling& sampling) {
+    if (sampling.simulated_wait > Seconds{})
+      platform_.host->wait_until([] { return false; }, machine_.scaled(sampling.simulated_wait));
+    Observations seen = sampling.counters ? listener().look_again(machine_) : Observations{};
+    for (const int index : request_.devices) {
+      const Gpu& gpu = machine_.gpu(index);
+      GpuState& state = seen.states.emplace_back(monitor().state(gpu, Moment::watch));
+      if (const auto* known = monitor().find(gpu))
+        state.activity = meters_.try_emplace(index, known->device).first->second.read();
+      if (sampling.counters) seen.states.push_back(monitor().state(gpu, Moment::after));
+    }
+    tell({.seen = std::move(seen)});
   }
 
   void run_lane(measure::WorkerState& worker, const Lane& lane, std::size_t number) {
     measure::StepContext context(worker);
     for (const Step& step : lane) {
       if (worker.abandoned()) return;
-      const auto check = static_cast<std::size_t>(check_of(step, request_));
-      Observations seen = context.run(step, checks::runners.at(check).run);
+      const Check check = check_of(step, request_);
+      Observations seen =
+          row_of(check).listens
+              ? listener().look_again(machine_)
+              : context.run(step, checks::runners.at(static_cast<std::size_t>(check)).run);
       if (&step == &lane.back() && seen.failures.empty()) {
         if (const auto failure = context.finish()) seen.failures.push_back(*failure);
       }
@@ -124,7 +158,10 @@ class Worker {
   Setup setup_;
   driver::Platform platform_;
   std::optional<discover::Monitor> monitor_;
+  std::optional<discover::Listener> listener_;
+  std::map<int, discover::ActivityMeter> meters_;
   Machine machine_;
+
   Request request_;
   std::optional<measure::WorkerState> state_;
   bool started_ = false;

@@ -25,7 +25,10 @@ GPUVET_JSON_FIELDS(NvLinkBlueprint, ports, version, reported_mbps, switches, swi
                    pairs, copy_gbps, kernel_gbps)
 GPUVET_JSON_FIELDS(HostBlueprint, kind, numa_nodes, cpus, memory_gib, pinned_mib, desktop_mib,
                    network_gbps, iommu)
+GPUVET_JSON_FIELDS(NicBlueprint, gbps, unused)
 GPUVET_JSON_FIELDS(Blueprint, like, source, driver, cuda, count, hidden, gpu, pcie, nvlink, host,
+                   nics,
+
                    unsupported)
 
 namespace {
@@ -107,6 +110,8 @@ void validate_blueprint(const Blueprint& plan) {
   validate_gpu(plan.gpu);
   validate_pcie(plan.pcie);
   validate_nvlink(plan.nvlink, plan.count);
+  within("nics: gbps", plan.nics.gbps, 0, 3200);
+  within("nics: unused", plan.nics.unused, 0, 4);
   within("host: numa_nodes", plan.host.numa_nodes, 1, 256);
   within("host: cpus", plan.host.cpus, plan.host.numa_nodes, 4096);
   within("host: memory_gib", plan.host.memory_gib, 1, 1 << 20);

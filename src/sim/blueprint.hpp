@@ -73,6 +73,12 @@ struct HostBlueprint {
   std::string iommu;      ///< the groups' type; empty for none
 };
 
+/// InfiniBand adapters, one beside each GPU.
+struct NicBlueprint {
+  int gbps = 0;    ///< in bits; with 0 there are none
+  int unused = 0;  ///< further ports, of another model and with no cable
+};
+
 struct Blueprint {
   std::string like;  ///< the built-in machine that it differs from
   std::string source;
@@ -84,6 +90,8 @@ struct Blueprint {
   PcieBlueprint pcie;
   NvLinkBlueprint nvlink;
   HostBlueprint host;
+  NicBlueprint nics;
+
   std::vector<std::string> unsupported;  ///< NVML symbols that answer "not supported"
 
   int driver_branch() const;

@@ -45,6 +45,10 @@ int give(Place* place, Value value) {
 
 /// The machine's number for a GPU. Refuses a bad handle and a lost GPU.
 int gpu_behind(const World& world, Device device);
+Device handle_of(int gpu);
+
+/// The value of a field that tells of a GPU's health; empty for any other field.
+std::optional<Counter> health_field(const sim::Blueprint& plan, const sim::Card& card, unsigned id);
 
 }  // namespace gpuvet::nvml::simulated
 

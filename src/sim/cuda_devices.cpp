@@ -159,6 +159,8 @@ int device_get_attribute(World& world, int* value, int which, Device device) {
       {attribute::clock_khz, gpu.clock_mhz * 1000},
       {attribute::multiprocessors, gpu.sms},
       {attribute::integrated, 0},
+      {attribute::dma_buf_supported, gpu.graphics ? 0 : 1},
+
       {attribute::compute_mode, 0},
       {attribute::ecc_enabled, gpu.ecc ? 1 : 0},
       {attribute::memory_clock_khz, gpu.memory_clock_mhz * 1000},

@@ -213,6 +213,50 @@ void stage_peers(const Fault& fault, Hardware& hardware) {
   give_fault<GpuFault::peer_staged>(fault, hardware);
 }
 
+void log_xid(const Fault& fault, Hardware& hardware) {
+  const auto age = fault.values.find("age");
+  hardware.xids.push_back({gpu_named(fault, hardware), below_named(fault, "code", 1000),
+                           Seconds(age == fault.values.end() ? 60 : age->second)});
+}
+
+void ask_for_reset(const Fault& fault, Hardware& hardware) {
+  need(hardware.plan.driver_branch() >= 570, "a driver before 570 has no recovery action");
+  give_fault<GpuFault::needs_reset>(fault, hardware);
+}
+
+void wear_sram(const Fault& fault, Hardware& hardware) {
+  need(hardware.plan.gpu.ecc && hardware.plan.gpu.capability >= 80 &&
+           hardware.plan.driver_branch() >= 550,
+       "that GPU or its driver keeps no SRAM threshold");
+  give_fault<GpuFault::sram_threshold>(fault, hardware);
+}
+
+void degrade_fabric(const Fault& fault, Hardware& hardware) {
+  need(hardware.switched() && hardware.plan.gpu.capability >= 90 &&
+           hardware.plan.driver_branch() >= 550,
+       "this machine has no fabric that reports its health");
+  give_fault<GpuFault::fabric_degraded>(fault, hardware);
+}
+
+void leave_asleep(const Fault& fault, Hardware& hardware) {
+  need(hardware.plan.gpu.capability >= 100, "only the NVLinks of Blackwell sleep");
+  give_fault<GpuFault::nvlinks_asleep, nvlink_card_named>(fault, hardware);
+}
+
+void break_bridge(const Fault& fault, Hardware& hardware) {
+  need(has(std::array{BusLayout::switches, BusLayout::root_ports}, hardware.plan.pcie.layout),
+       "this machine shows no bridge above its GPUs");
+  give_fault<GpuFault::aer>(fault, hardware);
+}
+
+template <NicFault fault_kind>
+void break_nic(const Fault& fault, Hardware& hardware) {
+  need(hardware.plan.nics.gbps > 0, "this machine has no adapters");
+  need(fault.whole("nic") < hardware.plan.count,
+       fmt::format("nic must be below {}", hardware.plan.count));
+  hardware.nic_faults.emplace(fault.whole("nic"), fault_kind);
+}
+
 /// No hardware is at fault. A simulated PE or a rank is told, by whoever starts it.
 void leave_to_processes(const Fault& /*fault*/, Hardware& /*hardware*/) {}
 
@@ -226,6 +270,7 @@ struct FaultKind {
   std::string_view name;
   std::string_view keys;
   void (*plant)(const Fault&, Hardware&);
+  std::string_view optional_key;
 };
 
 // Faults are planted in this order, so that those which take a GPU or a link away come before those
@@ -263,6 +308,16 @@ constexpr auto fault_kinds = std::to_array<FaultKind>({
     {"peer-lost", "from,to", break_path<&PathFaults::loses_writes>},
     {"peer-flip", "from,to", break_path<&PathFaults::flips>},
     {"peer-hang", "from,to", break_path<&PathFaults::hangs>},
+    {"xid", "gpu,code,age", log_xid, "age"},
+    {"needs-reset", "gpu", ask_for_reset},
+    {"sram-threshold", "gpu", wear_sram},
+    {"fabric-degraded", "gpu", degrade_fabric},
+    {"nvlink-asleep", "gpu", leave_asleep},
+    {"aer", "gpu", break_bridge},
+    {"idle", "gpu", give_fault<GpuFault::idle>},
+    {"nic-down", "nic", break_nic<NicFault::down>},
+    {"nic-slow", "nic", break_nic<NicFault::slow>},
+    {"nic-errors", "nic", break_nic<NicFault::errors>},
     {"put-lost", "pe", leave_to_processes},
     {"pe-crash", "pe", leave_to_processes},
     {"net-slow", "factor", harm_network},
@@ -285,6 +340,7 @@ const FaultKind& kind_named(std::string_view name) {
 }
 
 double parse_value(std::string_view key, std::string_view text) {
+  if (key == "age") return text == "0" ? 0 : parse_duration(text).count();
   if (key == "factor") {
     const auto number = parse_number<double>(text);
     if (!number) throw UsageError("factor must be a number");
@@ -319,7 +375,8 @@ Fault parse_fault(const std::string& spec) {
          fmt::format("{} is given twice", key));
   }
   for (const std::string_view key : keys) {
-    need(key.empty() || fault.values.contains(key), fmt::format("the key {} is missing", key));
+    need(key == kind.optional_key || fault.values.contains(key),
+         fmt::format("the key {} is missing", key));
   }
   return fault;
 }

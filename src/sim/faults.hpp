@@ -14,7 +14,7 @@ struct Fault {
   std::string name;
   std::map<std::string, double, std::less<>> values;
 
-  /// Every key but `factor` holds a whole number, or the number of a name.
+  /// Every key but `factor` and `age` holds a whole number, or the number of a name.
   int whole(const std::string& key) const { return static_cast<int>(values.at(key)); }
 };
 

@@ -94,6 +94,18 @@ std::string Hardware::memento() const {
   return text;
 }
 
+void Hardware::run_job(Seconds time) {
+  for (Card& each : cards) {
+    each.tensor_work += time;
+    each.lost = each.has_fault(GpuFault::off_bus);
+    if (each.has_fault(GpuFault::ecc)) ++each.ecc_errors;
+    if (each.has_fault(GpuFault::pcie_replays)) each.pcie_replays += 200 * time.count();
+    if (each.has_fault(GpuFault::nvlink_crc)) each.ports.front().crc_errors += 5000 * time.count();
+    if (each.has_fault(GpuFault::nvlink_recoveries))
+      each.ports.front().recoveries += time.count() / 20;
+  }
+}
+
 void Hardware::restore(std::string_view text) {
   const auto refuse = [&] {
     return UsageError("not a memento of this machine: " + printable(text.substr(0, 80)));

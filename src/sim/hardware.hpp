@@ -4,6 +4,7 @@
 // machine's own numbers, which CUDA and NVML each change.
 
 #include <map>
+#include <set>
 
 #include "driver/cuda.hpp"
 #include "model/machine.hpp"
@@ -42,6 +43,21 @@ enum class GpuFault {
   nvlink_recoveries,
   unbound,
   low_memory,
+  needs_reset,
+  sram_threshold,
+  fabric_degraded,
+  aer,
+  nvlinks_asleep,
+  idle,
+};
+
+enum class NicFault { down, slow, errors };
+
+/// An Xid in the kernel log. With no age, it strikes during the run.
+struct PlantedXid {
+  int gpu = 0;
+  int code = 0;
+  Seconds age{};
 };
 
 /// It gets the lowest bit of some results wrong.
@@ -114,6 +130,9 @@ struct Hardware {
   /// What the driver leaves for processes.
   Bytes usable_memory() const;
 
+  /// What a job on all the GPUs does to the faulty ones in that time.
+  void run_job(Seconds time);
+
   /// The state that outlasts a process: lost GPUs and error counts.
   std::string memento() const;
   void restore(std::string_view text);
@@ -121,7 +140,10 @@ struct Hardware {
   Blueprint plan;
   std::vector<Card> cards;
   std::map<std::pair<int, int>, PathFaults> paths;
+  std::set<std::pair<int, NicFault>> nic_faults;
+  std::vector<PlantedXid> xids;
   int init_error = 0;
+
   bool driver_installed = true;
 };
 

@@ -22,7 +22,7 @@ std::vector<int> nvml_order(const World& world) {
 int give_handle(const World& world, int gpu, Device* device) {
   // As in nvidia-smi's "Unable to determine the device handle: Unknown Error".
   require(!world.hardware.card(gpu).lost, error::unknown);
-  return give(device, reinterpret_cast<Device>(first_handle + static_cast<unsigned>(gpu)));
+  return give(device, handle_of(gpu));
 }
 
 int give_text(char* place, unsigned length, const std::string& text) {
@@ -46,6 +46,10 @@ bool is_loaded(const World& world, Device device) {
 }
 
 }  // namespace
+
+Device handle_of(int gpu) {
+  return reinterpret_cast<Device>(first_handle + static_cast<unsigned>(gpu));
+}
 
 int gpu_behind(const World& world, Device device) {
   const std::uintptr_t gpu = reinterpret_cast<std::uintptr_t>(device) - first_handle;
@@ -100,6 +104,11 @@ int get_handle_by_uuid(World& world, const char* uuid, Device* device) {
 
 int get_name(World& world, Device device, char* text, unsigned length) {
   return give_text(text, length, model_of(world, device).name);
+}
+
+int get_compute_capability(World& world, Device device, int* major, int* minor) {
+  give(major, model_of(world, device).capability / 10);
+  return give(minor, model_of(world, device).capability % 10);
 }
 
 int get_uuid(World& world, Device device, char* text, unsigned length) {

@@ -88,6 +88,7 @@ bool knows_field(const sim::Blueprint& plan, unsigned id) {
 }
 
 Reading read_field(const sim::Blueprint& plan, const sim::Card& card, unsigned id, unsigned scope) {
+  if (const auto value = health_field(plan, card, id)) return {ValueType::ulonglong, *value};
   require(knows_field(plan, id), error::not_supported);
   if (id >= field::nvlink_0_speed && id < field::nvlink_speed_common)
     return narrow(plan.nvlink.reported_mbps *
@@ -103,6 +104,9 @@ Reading read_field(const sim::Blueprint& plan, const sim::Card& card, unsigned i
     case field::nvlink_speed:
       return narrow(plan.nvlink.reported_mbps * active_port_of(card, scope).pace);
     case field::nvlink_state:
+      if (port_of(card, scope).active && card.has_fault(sim::GpuFault::nvlinks_asleep) &&
+          scope % 2 == 1)
+        return narrow(link_asleep);
       return narrow(port_of(card, scope).active);
     case field::nvlink_data_sent:
       return wide(payload_kib(card, scope, &sim::Port::sent));
@@ -260,8 +264,14 @@ int get_gpu_fabric_info_v(World& world, Device device, FabricInfoV2* info) {
   get_gpu_fabric_info(world, device, &fabric);
   if (info == nullptr) return error::invalid_argument;
   require(info->version == version_of<FabricInfoV2>(2), error::argument_version_mismatch);
-  return give(
-      info, FabricInfoV2{.version = info->version, .status = fabric.status, .state = fabric.state});
+  // Four pairs of bits, each 1 for true and 2 for false. The lowest says that bandwidth is
+  // degraded.
+  const unsigned health =
+      card_of(world, device).has_fault(sim::GpuFault::fabric_degraded) ? 0xA9 : 0xAA;
+  return give(info, FabricInfoV2{.version = info->version,
+                                 .status = fabric.status,
+                                 .state = fabric.state,
+                                 .health = health});
 }
 
 }  // namespace gpuvet::nvml::simulated

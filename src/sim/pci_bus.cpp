@@ -17,6 +17,36 @@ std::string root_above(PciAddress address) {
   return fmt::format("pci{:04x}:{:02x}", address.domain, address.bus);
 }
 
+/// It is on the GPU's switch, under a port of its own, or else beside the GPU's root port.
+void add_nic(const Blueprint& plan, int gpu, const std::string& path_of_gpu,
+             std::vector<PciDevice>& devices) {
+  const PcieLink full{plan.pcie.generation, 16};
+  const int first = gpu / plan.pcie.gpus_per_switch * plan.pcie.gpus_per_switch;
+  const bool switched = plan.pcie.layout == BusLayout::switches;
+  const auto above = split(path_of_gpu, '/');
+  PciDevice device{
+      .path = fmt::format("{}", fmt::join(std::span(above).first(switched ? 3 : 1), "/")),
+      .vendor = 0x1000,
+      .device = 0xC030,
+      .device_class = 0x060400,
+      .numa_node = first * plan.host.numa_nodes / plan.count,
+      .driver = "pcieport",
+      .current = full,
+      .maximum = full};
+  if (plan.pcie.layout != BusLayout::flat) {
+    device.path +=
+        '/' + in_slot(first, switched ? 2 : 0, static_cast<unsigned>(16 + gpu - first)).text();
+    devices.push_back(device);
+  }
+  device.path += '/' + in_slot(gpu, 8).text();
+  device.vendor = 0x15B3;
+  device.device = 0x1021;
+  device.device_class = 0x020700;
+  device.driver = "mlx5_core";
+  device.nic = gpu;
+  devices.push_back(device);
+}
+
 /// The bridges above a GPU from the root down, and then the GPU's own functions.
 void add_gpu(const Hardware& hardware, int gpu, std::vector<PciDevice>& devices) {
   const Blueprint& plan = hardware.plan;
@@ -66,6 +96,7 @@ void add_gpu(const Hardware& hardware, int gpu, std::vector<PciDevice>& devices)
                    .link_of_gpu = gpu,
                    .maximum = full};
   devices.push_back(device);
+  if (plan.nics.gbps > 0) add_nic(plan, gpu, device.path, devices);
   if (!plan.gpu.graphics) return;
   address.function = 1;
   device.path = path + '/' + address.text();
@@ -117,6 +148,12 @@ std::vector<PciDevice> pci_devices(const Hardware& hardware) {
     devices.push_back(on_first_bus(nvswitch_address(i), nvidia_vendor, 0x22A3, 0x068000,
                                    hardware.driver_installed ? "nvidia-nvswitch" : ""));
   }
+  for (int i = 0; plan.nics.gbps > 0 && i < plan.nics.unused; ++i) {
+    devices.push_back(
+        on_first_bus({0, 1, 0, static_cast<unsigned>(i)}, 0x15B3, 0x101D, 0x020000, "mlx5_core"));
+    devices.back().nic = plan.count + i;
+  }
+
   return devices;
 }
 

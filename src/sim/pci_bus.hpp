@@ -34,6 +34,7 @@ struct PciDevice {
   int link_of_gpu = no_gpu;  ///< it is an end of that GPU's own link, whose state changes
   PcieLink current;          ///< otherwise
   PcieLink maximum;
+  std::optional<int> nic;  ///< its number, when it is a network adapter
 };
 
 std::vector<PciDevice> pci_devices(const Hardware& hardware);

@@ -5,6 +5,7 @@
 
 #include "sim/calls.hpp"
 #include "sim/faults.hpp"
+#include "sim/kernel_log.hpp"
 #include "sim/sysfs.hpp"
 #include "sim/thread_scheduler.hpp"
 
@@ -15,13 +16,22 @@ constexpr std::uint64_t small_scale = 16384;
 
 class SimulatedHost final : public driver::Host {
  public:
-  SimulatedHost(std::shared_ptr<World> world, std::uint64_t seed)
-      : world_(std::move(world)), files_(*world_), scheduler_(world_->timeline, seed + 1) {}
+  SimulatedHost(std::shared_ptr<World> world, const Options& options)
+      : world_(std::move(world)),
+        files_(*world_),
+        scheduler_(world_->timeline, options.seed + 1),
+        runs_job_(options.runs_job) {}
 
   std::optional<std::string> read(const std::string& path) override { return files_.read(path); }
   std::vector<std::string> list(const std::string& path) override { return files_.list(path); }
   std::optional<std::string> resolve(const std::string& path) override {
     return files_.resolve(path);
+  }
+
+  std::optional<std::string> read_kernel_log() override {
+    if (world_->hardware.plan.host.kind == HostKind::container) return std::nullopt;
+    ++log_reads_;
+    return log_reads_ > 2 ? "" : kernel_log(world_->hardware, log_reads_ == 2);
   }
 
   std::optional<std::string> environment(const std::string& name) override {
@@ -35,7 +45,10 @@ class SimulatedHost final : public driver::Host {
   }
 
   Seconds now() override { return world_->timeline.now(); }
+  Seconds uptime() override { return time_in_service + now() * static_cast<double>(world_->scale); }
   bool wait_until(const std::function<bool()>& done, Seconds timeout) override {
+    if (runs_job_) world_->hardware.run_job(timeout * static_cast<double>(world_->scale));
+
     return scheduler_.wait_until(done, timeout);
   }
   void run_together(std::span<const std::function<void()>> jobs) override {
@@ -49,6 +62,8 @@ class SimulatedHost final : public driver::Host {
   std::shared_ptr<World> world_;
   Sysfs files_;
   ThreadScheduler scheduler_;
+  bool runs_job_;
+  int log_reads_ = 0;
 };
 
 /// What a call answers before it looks at its arguments; 0 lets it go on.
@@ -85,6 +100,10 @@ int first_branch(std::string_view symbol) {
       {"nvmlDeviceGetCurrentClocksEventReasons", 535},
       {"nvmlDeviceGetGpuFabricInfoV", 550},
       {"nvmlDeviceGetNumaNodeId", 550},
+      {"nvmlDeviceGetSramEccErrorStatus", 550},
+      {"nvmlDeviceGetRepairStatus", 580},
+      {"nvmlDeviceGetUnrepairableMemoryFlag_v1", 590},
+
       {"nvmlSystemGetConfComputeSettings", 550},
   });
   for (const auto& [newcomer, branch] : newcomers) {
@@ -122,6 +141,9 @@ void install_driver(driver::Platform& platform, const std::shared_ptr<World>& wo
 Hardware build(const Options& options) {
   Hardware hardware(load_blueprint(options.machine));
   plant(parse_faults(options.faults), hardware);
+  for (Card& card : hardware.cards) {
+    if (options.runs_job && !card.has_fault(GpuFault::idle)) card.faults.push_back(GpuFault::busy);
+  }
   hardware.restore(options.memento);
   return hardware;
 }
@@ -135,7 +157,7 @@ driver::Platform simulated_platform(const Options& options) {
   platform.scale = options.full_size ? 1 : small_scale;
   const auto world = std::make_shared<World>(build(options), platform.scale, options.seed);
   platform.simulation = std::filesystem::path(options.machine).stem();
-  platform.host = std::make_shared<SimulatedHost>(world, options.seed);
+  platform.host = std::make_shared<SimulatedHost>(world, options);
   if (world->hardware.driver_installed) {
     install_driver(platform, world);
   } else {

@@ -10,7 +10,8 @@ struct Options {
   std::uint64_t seed = 0;  ///< of the stream order and the timing noise
   /// Give the machine its true memory sizes, for commands that name their own buffer sizes.
   bool full_size = false;
-  std::string memento;  ///< from the worker before this one
+  bool runs_job = false;  ///< someone else keeps all its GPUs busy
+  std::string memento;    ///< from the worker before this one
 };
 
 /// Throws UsageError for an unknown machine, a bad machine file, or a fault that makes no sense.

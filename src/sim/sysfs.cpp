@@ -38,6 +38,31 @@ void Sysfs::add_link(const std::string& path, const std::string& target) {
   add(path).target = target;
 }
 
+void Sysfs::add_counter(const std::string& path, const std::string& label, int start, int step) {
+  add(path).content = [=, count = start - step]() mutable {
+    return label + std::to_string(count += step);
+  };
+}
+
+void Sysfs::add_nic(const std::string& device_folder, int nic) {
+  const Hardware& hardware = world_.hardware;
+  const auto suffers = [&](NicFault fault) { return hardware.nic_faults.contains({nic, fault}); };
+  const bool unused = nic >= hardware.plan.count;
+  const bool down = unused || suffers(NicFault::down);
+  const std::string folder = fmt::format("/sys/class/infiniband/mlx5_{}", nic);
+  add_link(folder + "/device", device_folder);
+  add_file(folder + "/board_id", unused ? "MT_0000000359" : "MT_0000000838");
+  const std::string port = folder + "/ports/1";
+  add_file(port + "/link_layer", unused ? "Ethernet" : "InfiniBand");
+  add_file(port + "/state", down ? "1: DOWN" : "4: ACTIVE");
+  const int gbps = hardware.plan.nics.gbps / (suffers(NicFault::slow) ? 2 : 1);
+  add_file(port + "/rate", down ? "10 Gb/sec (4X SDR)" : fmt::format("{} Gb/sec", gbps));
+  // A sound port that has been in service has old errors too.
+  add_counter(port + "/counters/link_downed", "", unused ? 0 : 2, 0);
+  add_counter(port + "/counters/symbol_error", "", 23, suffers(NicFault::errors) ? 400 : 0);
+  add_counter(port + "/counters/port_rcv_errors", "", 4, suffers(NicFault::errors) ? 35 : 0);
+}
+
 void Sysfs::add_device(const PciDevice& device, int group) {
   const HostBlueprint& host = world_.hardware.plan.host;
   const std::string folder = "/sys/devices/" + device.path;
@@ -65,6 +90,15 @@ void Sysfs::add_device(const PciDevice& device, int group) {
   add(folder + "/current_link_width").content = [link] { return std::to_string(link().lanes); };
   add_file(folder + "/max_link_speed", speed_text(device.maximum));
   add_file(folder + "/max_link_width", std::to_string(device.maximum.lanes));
+  if (device.nic) add_nic(folder, *device.nic);
+  if (host.kind == HostKind::vm || host.kind == HostKind::wsl2) return;
+  const bool failing = device.driver == "pcieport" && device.link_of_gpu != no_gpu &&
+                       world_.hardware.card(device.link_of_gpu).has_fault(GpuFault::aer);
+  add_counter(folder + "/aer_dev_correctable", "RxErr 0\nTOTAL_ERR_COR ", 6, 0);
+  add_counter(folder + "/aer_dev_nonfatal", "CmpltTO 0\nTOTAL_ERR_NONFATAL ", 0, failing ? 2 : 0);
+  add_counter(folder + "/aer_dev_fatal", "DLP 0\nTOTAL_ERR_FATAL ", 0, 0);
+  // Only root is shown more than the header. These devices have no extended capability.
+  add_file(folder + "/config", std::string(host.kind == HostKind::container ? 63 : 0x110, '\0'));
 }
 
 void Sysfs::add_host() {
@@ -78,6 +112,10 @@ void Sysfs::add_host() {
     const int node = world_.hardware.numa_node_of_memory(gpu);
     add_file(fmt::format("/sys/devices/system/node/node{}/meminfo", node),
              fmt::format("Node {} FilePages: {:12} kB", node, cache.count / 1024));
+  }
+  if (host.kind == HostKind::metal || host.kind == HostKind::container) {
+    add_file("/sys/devices/system/edac/mc/mc0/ce_count", "9");
+    add_file("/sys/devices/system/edac/mc/mc0/ue_count", "0");
   }
   add_file("/proc/sys/kernel/hostname", "simulated");
   add_file("/proc/sys/kernel/osrelease",

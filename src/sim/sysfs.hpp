@@ -26,6 +26,9 @@ class Sysfs {
   void add_file(const std::string& path, const std::string& line);
   void add_link(const std::string& path, const std::string& target);
   void add_device(const PciDevice& device, int group);
+  /// A number that is `step` higher at each reading.
+  void add_counter(const std::string& path, const std::string& label, int start, int step);
+  void add_nic(const std::string& device_folder, int nic);
   void add_host();
 
   const World& world_;

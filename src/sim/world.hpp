@@ -112,6 +112,9 @@ class World {
   Memory memory;
 
   bool nvml_started = false;
+  std::set<int> xid_listeners;  ///< the GPUs whose events NVML was asked for
+  std::size_t xids_heard = 0;
+
   std::vector<int> cuda_gpus;  ///< in CUDA's order; empty until cuInit has succeeded
   int sticky_error = 0;
   Handles<cu::Context, ContextState, cu::error::invalid_context, 1ULL << 40U> contexts;

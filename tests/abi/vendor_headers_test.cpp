@@ -157,6 +157,56 @@ TEST(VendorHeaders, NvmlFieldsAgree) {
   });
 }
 
+TEST(VendorHeaders, WhatHealthAndWatchReadAgrees) {
+  using namespace nvml::field;
+  using namespace nvml::gpm;
+  expect_matches({
+      SAME(lifetime_ecc_uncorrected, NVML_FI_DEV_ECC_DBE_AGG_TOTAL),
+      SAME(pages_retired_for_corrected, NVML_FI_DEV_RETIRED_SBE),
+      SAME(pages_retired_for_uncorrected, NVML_FI_DEV_RETIRED_DBE),
+      SAME(power_cap_ns, NVML_FI_DEV_PERF_POLICY_POWER),
+      SAME(memory_temperature, NVML_FI_DEV_MEMORY_TEMP),
+      SAME(pcie_correctable, NVML_FI_DEV_PCIE_COUNT_CORRECTABLE_ERRORS),
+      SAME(pcie_non_fatal, NVML_FI_DEV_PCIE_COUNT_NON_FATAL_ERROR),
+      SAME(pcie_fatal, NVML_FI_DEV_PCIE_COUNT_FATAL_ERROR),
+      SAME(nvlink5_malformed_packets, NVML_FI_DEV_NVLINK_COUNT_MALFORMED_PACKET_ERRORS),
+      SAME(nvlink5_overruns, NVML_FI_DEV_NVLINK_COUNT_BUFFER_OVERRUN_ERRORS),
+      SAME(nvlink5_header_errors, NVML_FI_DEV_NVLINK_COUNT_RCV_GENERAL_ERRORS),
+      SAME(nvlink5_integrity_errors, NVML_FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS),
+      SAME(nvlink5_effective_errors, NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS),
+      SAME(nvlink5_bit_error_rate, NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_BER),
+      SAME(recovery_action, NVML_FI_DEV_GET_GPU_RECOVERY_ACTION),
+      SAME(c2c_crc_errors, NVML_FI_DEV_C2C_LINK_ERROR_INTR),
+      SAME(c2c_replays, NVML_FI_DEV_C2C_LINK_ERROR_REPLAY),
+      SAME(software_thermal_ns, NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN),
+      SAME(hardware_thermal_ns, NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN),
+      SAME(power_brake_ns, NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN),
+      SAME(sm_activity, NVML_GPM_METRIC_SM_UTIL),
+      SAME(tensor_activity, NVML_GPM_METRIC_ANY_TENSOR_UTIL),
+      SAME(memory_activity, NVML_GPM_METRIC_DRAM_BW_UTIL),
+      SAME(pcie_sent, NVML_GPM_METRIC_PCIE_TX_PER_SEC),
+      SAME(pcie_received, NVML_GPM_METRIC_PCIE_RX_PER_SEC),
+      SAME(nvlink_received, NVML_GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC),
+      SAME(nvlink_sent, NVML_GPM_METRIC_NVLINK_TOTAL_TX_PER_SEC),
+      SAME(nvml::event_xid, nvmlEventTypeXidCriticalError),
+      SAME(nvml::error::timeout, NVML_ERROR_TIMEOUT),
+      SAME(nvml::error::corrupted_inforom, NVML_ERROR_CORRUPTED_INFOROM),
+      SAME(cu::attribute::dma_buf_supported, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED),
+      SAME(Recovery::none, NVML_GPU_RECOVERY_ACTION_NONE),
+      SAME(Recovery::reset, NVML_GPU_RECOVERY_ACTION_GPU_RESET),
+      SAME(Recovery::reboot, NVML_GPU_RECOVERY_ACTION_NODE_REBOOT),
+      SAME(Recovery::drain_peers, NVML_GPU_RECOVERY_ACTION_DRAIN_P2P),
+      SAME(Recovery::drain_and_reset, NVML_GPU_RECOVERY_ACTION_DRAIN_AND_RESET),
+      SAME(0, NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_DEGRADED_BW),
+      SAME(2, NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_RECOVERY),
+      SAME(4, NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_UNHEALTHY),
+      SAME(6, NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ACCESS_TIMEOUT_RECOVERY),
+      SAME(8, NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_INCORRECT_CONFIGURATION),
+      SAME(1, NVML_GPU_FABRIC_HEALTH_MASK_DEGRADED_BW_TRUE),
+      SAME(1, NVML_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_NONE),
+  });
+}
+
 TEST(VendorHeaders, NvmlEnumerationsAgree) {
   using namespace nvml;
   expect_matches({
@@ -277,6 +327,24 @@ TEST(VendorHeaders, NvmlStructuresAreLaidOutAlike) {
              devToolsMode),
       MEMBER(ConfidentialSettings, multi_gpu_mode, nvmlSystemConfComputeSettings_v1_t,
              multiGpuMode),
+      MEMBER(SramStatus, threshold_exceeded, nvmlEccSramErrorStatus_v1_t, bThresholdExceeded),
+      MEMBER(RepairStatus, channel_pending, nvmlRepairStatus_v1_t, bChannelRepairPending),
+      MEMBER(RepairStatus, tpc_pending, nvmlRepairStatus_v1_t, bTpcRepairPending),
+      MEMBER(UnrepairableMemory, present, nvmlUnrepairableMemoryStatus_v1_t, bUnrepairableMemory),
+      MEMBER(Event, device, nvmlEventData_t, device),
+      MEMBER(Event, xid, nvmlEventData_t, eventData),
+      MEMBER(GpmMetric, id, nvmlGpmMetric_t, metricId),
+      MEMBER(GpmMetric, result, nvmlGpmMetric_t, nvmlReturn),
+      MEMBER(GpmMetric, value, nvmlGpmMetric_t, value),
+      MEMBER(GpmMetrics, count, nvmlGpmMetricsGet_t, numMetrics),
+      MEMBER(GpmMetrics, first, nvmlGpmMetricsGet_t, sample1),
+      MEMBER(GpmMetrics, second, nvmlGpmMetricsGet_t, sample2),
+      SAME(offsetof(nvml::GpmMetrics, metrics), offsetof(nvmlGpmMetricsGet_t, metrics)),
+      SAME(sizeof(nvml::GpmMetric), sizeof(nvmlGpmMetric_t)),
+      SAME(true, sizeof(nvml::GpmMetrics) >= sizeof(nvmlGpmMetricsGet_t)),
+      SAME(nvml::GpmMetrics{}.version, NVML_GPM_METRICS_GET_VERSION),
+      SAME(nvml::version_of<nvml::SramStatus>(1), nvmlEccSramErrorStatus_v1),
+      SAME(nvml::version_of<nvml::RepairStatus>(1), nvmlRepairStatus_v1),
       SAME(nvml::version_of<nvml::MemoryV2>(2), nvmlMemory_v2),
       SAME(nvml::version_of<nvml::FabricInfoV2>(2), nvmlGpuFabricInfo_v2),
       SAME(nvml::version_of<nvml::ConfidentialSettings>(1), nvmlSystemConfComputeSettings_v1),
@@ -322,6 +390,7 @@ TEST(VendorHeaders, NvmlCallsTakeTheSameParameters) {
   // The prototype names the newest version of this structure. The call takes each by its `version`,
   // and the layout test holds ours.
   using FabricInfoV2 = nvmlGpuFabricInfoV_t;
+  using GpmMetrics = nvmlGpmMetricsGet_t;  // likewise, ours is longer
   GPUVET_NVML_CALLS(COMPARE)
 }
 

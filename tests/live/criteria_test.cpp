@@ -23,7 +23,7 @@ TEST(Criteria, FollowWhatTheMachineDid) {
       {"rtx4090-pair", "pass not-applicable not-applicable not-applicable"},
       {"hgx-h100 --path nvlink", "pass pass not-applicable pass"},
       {"hgx-h100 --fault peer-slow:from=0,to=1,factor=0.4", "pass fail fail pass"},
-      {"hgx-h100 --fault peer-slow:from=0,to=1,factor=0.75", "pass warn warn pass"},
+      {"hgx-h100 --fault peer-slow:from=0,to=1,factor=0.8", "pass warn warn pass"},
       {"hgx-h100 --fault nvlink-down:gpu=1,links=6", "pass fail fail pass"},
       {"hgx-h100 --fault host-slow:gpu=1,factor=0.4", "pass pass warn pass"},
       {"hgx-h100 --fault busy:gpu=0", "pass unjudged unjudged unjudged"},

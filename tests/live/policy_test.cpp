@@ -15,7 +15,7 @@ using Lines = std::vector<std::string>;
 constexpr std::string_view guest = R"("host": {"kind": "vm"})";
 constexpr std::string_view all_eight = "0,1,2,3,4,5,6,7";
 
-struct Case {
+struct MachineCase {
   std::string name;
   std::string machine;
   std::string members;  ///< that differ from the machine's
@@ -25,7 +25,7 @@ struct Case {
   std::string visible = {};  ///< CUDA_VISIBLE_DEVICES
 };
 
-void PrintTo(const Case& each, std::ostream* out) { *out << each.name; }
+void PrintTo(const MachineCase& each, std::ostream* out) { *out << each.name; }
 
 std::string slow_guest(double rate) {
   return fmt::format(R"({0}, "pcie": {{"to_gpu_gbps": {1}, "to_host_gbps": {1}}})", guest, rate);
@@ -48,7 +48,7 @@ std::string links_down(int gpu, int links) {
   return fmt::format("--fault nvlink-down:gpu={},links={}", gpu, links);
 }
 
-std::vector<Case> sick_machines() {
+std::vector<MachineCase> sick_machines() {
   const std::string hgx = "hgx-h100";
   return {
       {"every link down", hgx, "", on_every_gpu("nvlink-down:gpu={},links=18"), "fail nvlink-down"},
@@ -110,7 +110,7 @@ std::vector<Case> sick_machines() {
   };
 }
 
-std::vector<Case> sound_machines() {
+std::vector<MachineCase> sound_machines() {
   const std::string hgx = "hgx-h100";
   return {
       {"a guest with half the switches", "hgx-a100",
@@ -143,7 +143,7 @@ std::vector<Case> sound_machines() {
   };
 }
 
-std::vector<Case> expect_files() {
+std::vector<MachineCase> expect_files() {
   const std::string vm = "h100-vm";
   const std::string wrong = "fail not-as-expected 0";
   return {
@@ -182,10 +182,10 @@ std::vector<Case> expect_files() {
   };
 }
 
-class Policy : public testing::TestWithParam<Case> {};
+class Policy : public testing::TestWithParam<MachineCase> {};
 
 TEST_P(Policy, GivesTheFindingAndNoOther) {
-  const Case& each = GetParam();
+  const MachineCase& each = GetParam();
   const std::string machine =
       each.members.empty() ? each.machine : machine_like(each.machine, each.members);
   const std::string line =

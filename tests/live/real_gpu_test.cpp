@@ -1,5 +1,6 @@
 // What only real hardware can show.
 
+#include <csignal>
 #include <thread>
 
 #include "live/reports.hpp"
@@ -23,6 +24,25 @@ TEST(GpuInUse, IsReportedAsBusyAndNotFilled) {
   EXPECT_EQ(report.verdict, Verdict::incomplete);
   EXPECT_THAT(measured(report, Metric::memory_sweep), IsEmpty());
   EXPECT_LE(measured(report, Metric::vecadd).at(0).status, Status::info);
+}
+
+TEST(GpuWatch, HearsAnotherProgramsXidAndStillPasses) {
+  if (real_gpu_count() == 0) GTEST_SKIP() << "there is no GPU";
+  Running watching({words("watch --json --duration 2m")});
+  std::this_thread::sleep_for(std::chrono::seconds(2));
+  const Finished culprit =
+      run_program({{"--gtest_filter=real_gpu/*AnIllegalAddressIsSticky*"}, {}, "", "gpuvet-tests"});
+  EXPECT_EQ(culprit.status, 0);
+  kill(watching.pid(), SIGINT);
+  const Report report = watching.wait().report();
+  EXPECT_EQ(report.verdict, Verdict::pass) << report.summary;
+  if (std::ranges::any_of(report.machine.unread,
+                          [](const std::string& what) { return what.starts_with("Xid"); }))
+    GTEST_SKIP() << "NVML offers no Xid events here";
+  const auto new_mistake = [](const LogEvent& event) {
+    return event.during_run && event.code == Code::program_error;
+  };
+  EXPECT_TRUE(std::ranges::any_of(report.seen.log_events, new_mistake));
 }
 
 TEST(GpuHidden, GivesAFindingWithAFix) {

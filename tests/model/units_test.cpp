@@ -47,7 +47,8 @@ TEST(Durations, TakeAUnitOrMeanSeconds) {
   EXPECT_EQ(parse_duration("30"), Seconds{30});
   EXPECT_EQ(parse_duration("2m"), Seconds{120});
   EXPECT_EQ(parse_duration("500ms"), Seconds{0.5});
-  for (const char* text : {"", "0s", "-1s", "soon", "3d", "99999h"}) {
+  EXPECT_EQ(parse_duration("3d"), std::chrono::hours(72));
+  for (const char* text : {"", "0s", "-1s", "soon", "3w", "99999h"}) {
     EXPECT_THROW(parse_duration(text), UsageError) << text;
   }
 }

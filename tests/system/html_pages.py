@@ -31,6 +31,7 @@ RUNS = {
         *on("rtx6000ada-pair", "overheats:gpu=1,after=5"),
     ),
     "bandwidth": ("bandwidth", "--sizes", "4K,64K,256K", *on("hgx-h100")),
+    "watch": ("watch", "--duration", "5m", *on("hgx-h100", "overheats:gpu=2,after=100")),
     "hello": ("hello", "vecadd", *on("h100-vm")),
     "rack": ("topo", *on(SOURCE / "tests/data/machines/nvl72.json")),
     "no-gpu": ("check", *on("h100-vm", "no-driver")),

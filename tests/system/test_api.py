@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -128,7 +129,7 @@ def test_rendering_gives_what_the_command_writes(user, tmp_path):
 def test_the_callers_habits_change_nothing_and_are_left_alone(user, habits):
     lines = user(*habits, "signals", *FAULTY, "check", TEXT, "signals").splitlines()
     assert lines[:3] == lines[-3:] and lines[0].startswith("SigBlk")
-    assert "FAIL  GPU 3  pcie-link-degraded" in lines
+    assert any(re.fullmatch(r"FAIL  GPU 3 .* pcie-link-degraded", line) for line in lines)
 
 
 @pytest.mark.gpu

@@ -99,7 +99,14 @@ def test_text_has_contrast_in_light_dark_and_print(pages, browser, name):
         ("rack", [], []),
         ("bridged", ["GPU 2 → GPU 3"], ["2→3"]),
         ("no-peers", ["PCIe path above GPU 1"], []),
-        ("faults", ["GPU 1 → GPU 0", "GPU 6", "Host link of GPU 3", "NVLinks of GPU 5"], ["1→0"]),
+        (
+            "faults",
+            ["GPU 1 → GPU 0", "GPU 6", "Host link of GPU 3", "NVLinks of GPU 5"],
+            # Every copy to or from GPU 5 is slowed by the links that it lacks.
+            sorted(
+                ["1→0", *(f"{a}→{b}" for a in range(8) for b in range(8) if (a == 5) != (b == 5))]
+            ),
+        ),
     ],
 )
 def test_only_the_bad_parts_are_marked(pages, browser, name, marks, cells):

@@ -117,7 +117,7 @@ def test_the_prolog_drains_a_faulty_node_and_no_other(slurm):
     slurm.run("srun", "-w", "n01", "--gres=gpu:2", "touch", ran)
     reasons = drained(slurm.wait_until(drained))
     assert list(reasons) == ["n01"]
-    assert reasons["n01"].startswith("gpuvet: simulated: GPU 1: wrong results")
+    assert reasons["n01"].startswith("gpuvet: FAIL: simulated: GPU 1: wrong results")
     assert not ran.exists()
 
 

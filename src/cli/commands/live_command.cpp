@@ -7,6 +7,7 @@
 #include <csignal>
 #include <random>
 
+#include "cli/output/live_table.hpp"
 #include "cli/output/report_folder.hpp"
 #include "cli/output/terminal.hpp"
 #include "cli/values.hpp"
@@ -35,6 +36,7 @@ int watch_for_interruption() {
 LiveCommand::LiveCommand(CLI::App& command, Command which) {
   job_.request.command = which;
   simulation_.full_size = which == Command::bandwidth || which == Command::hello;
+  simulation_.runs_job = which == Command::watch;
   add_text_option(command, "--devices", "LIST", "The GPUs to use, by index or UUID",
                   [this](const std::string& text) { job_.devices = parse_devices(text); });
   if (which == Command::check || which == Command::hello) {
@@ -111,7 +113,15 @@ Report LiveCommand::measure() {
   Evidence evidence;
   {
     ProgressLine line;
-    job_.progress = [&](const std::string& activity, double done) { line.show(activity, done); };
+    LiveTable table;
+    job_.progress = [&](const std::string& activity, double done) {
+      if (job_.request.command != Command::watch) line.show(activity, done);
+    };
+    job_.sampled = [&](const Machine& machine, const std::vector<GpuState>& states,
+                       Seconds elapsed) {
+      if (!output_.quiet) table.show(machine, states, elapsed);
+    };
+
     evidence = run::supervise(job_);
   }
   if (!node_name_.empty()) evidence.machine.host = node_name_;

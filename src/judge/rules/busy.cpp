@@ -5,7 +5,9 @@ namespace gpuvet::judge {
 
 void find_busy_gpus(Inquiry& inquiry) {
   const Command command = inquiry.request().command;
-  const bool timing = command == Command::check || command == Command::bandwidth;
+  if (command == Command::watch) return;
+  const bool timing = (command == Command::check && !only_listens(inquiry.request())) ||
+                      command == Command::bandwidth;
   for (const Profile* profile : inquiry.checked()) {
     const Gpu& gpu = *profile->gpu;
     if (!is_busy(gpu)) continue;

@@ -4,13 +4,6 @@
 namespace gpuvet::judge {
 namespace {
 
-/// A link corrects an odd error by sending again, and a short run can meet a few together.
-bool too_many(std::uint64_t count, double allowed_a_minute, Seconds watched) {
-  constexpr double few = 10;
-  return static_cast<double>(count) >=
-         std::max(few, allowed_a_minute * (watched / std::chrono::minutes(1)));
-}
-
 /// PCIe is built for one wrong bit in 10^12, which is 30 a minute at Gen5 x16.
 double sound_replays_a_minute(const Profile& profile) {
   constexpr double bit_error_rate = 1e-12;

@@ -34,7 +34,9 @@ void find_logged_errors(Inquiry& inquiry) {
   // each their own.
   std::map<std::tuple<Code, std::string, const KnownError*>, Sightings> gathered;
   for (const LogEvent& event : inquiry.seen().log_events) {
+    if (event.age) continue;  // of the machine's own log, which has a rule of its own
     const KnownError& known = logs::meaning_of(event);
+
     const bool apart = event.code == Code::program_error;
     add_sighting(gathered[{event.code, event.address, apart ? &known : nullptr}], event, known);
   }
@@ -52,10 +54,13 @@ void find_logged_errors(Inquiry& inquiry) {
     std::string evidence = fmt::format("The log says {}.", quote(sightings->worst->line));
     if (sightings->count > 1) evidence += fmt::format(" It has {} such lines.", sightings->count);
     const auto gpus = gpus_logged(inquiry.machine(), *sightings->worst);
-    if (inquiry.found(known.code, gpus, known.severity)) continue;
-    inquiry.add(
-        known.code,
-        with_causes({.severity = known.severity, .gpus = gpus, .evidence = evidence}, causes));
+    // A pasted log does not show whether that device has anything to do with a GPU.
+    const bool elsewhere = gpus.empty() && sightings->worst->source == LogSource::aer;
+    const Severity severity = std::min(known.severity, elsewhere ? Severity::warn : Severity::fail);
+
+    if (inquiry.found(known.code, gpus, severity)) continue;
+    inquiry.add(known.code,
+                with_causes({.severity = severity, .gpus = gpus, .evidence = evidence}, causes));
   }
 }
 

@@ -79,7 +79,8 @@ std::optional<Throttle> soft_slowdown(const Inquiry& inquiry, const Profile& pro
   // Clocks take a moment to rise, so every reading has to agree.
   const auto states = inquiry.states(gpu.index);
   const auto stuck = [&](const GpuState* each) {
-    return !each->sm_clock_mhz || clock_below(gpu, *each, low);
+    return !each->sm_clock_mhz ||
+           (clock_below(gpu, *each, low) && !holds(*each, slowdown::power_cap));
   };
   if (!state.sm_clock_mhz || !std::all_of(states.begin(), states.end(), stuck)) return std::nullopt;
   return Throttle{Severity::warn,

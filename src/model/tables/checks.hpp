@@ -10,7 +10,20 @@ namespace gpuvet {
 enum class Level { quick, standard, deep };
 constexpr auto names_of(Level) { return names("quick", "standard", "deep"); }
 
-enum class Check { driver, launch, vecadd, compute, memory, host_link, peer, pes, burn_in, count };
+enum class Check {
+  driver,
+  launch,
+  vecadd,
+  compute,
+  memory,
+  host_link,
+  peer,
+  pes,
+  burn_in,
+  health,
+  nic,
+  count
+};
 
 struct CheckRow {
   Check id;
@@ -20,6 +33,7 @@ struct CheckRow {
   std::optional<Area> covers;  ///< what is not tested when no check that covers it has run
   std::string_view proving;    ///< what its step that has no figure is doing
   Level least_level = Level::quick;
+  bool listens = false;  ///< it needs no context, and puts no load on anything
 };
 
 inline constexpr auto check_rows = std::to_array<CheckRow>({
@@ -39,6 +53,8 @@ inline constexpr auto check_rows = std::to_array<CheckRow>({
      .title = "Burn-in",
      .defect = Code::compute_wrong,
      .least_level = Level::deep},
+    {.id = Check::health, .name = "health", .title = "Health", .listens = true},
+    {.id = Check::nic, .name = "nic", .title = "Network adapters", .listens = true},
 });
 static_assert(has_every_row(check_rows));
 

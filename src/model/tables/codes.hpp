@@ -69,6 +69,15 @@ enum class Code {
   ecc_off,
   nvlink_slow,
   node_drift,
+  needs_reset,
+  fabric_degraded,
+  iommu_fault,
+  host_memory_errors,
+  nic_down,
+  nic_slow,
+  nic_errors,
+  no_gpu_direct,
+  gpu_idle,
   count,
 };
 
@@ -83,6 +92,7 @@ enum class Component {
   peer_path,  ///< whatever joins two GPUs
   work,       ///< on one GPU or between two, with no part known to be at fault
   network,
+  adapter,
 };
 
 /// Who can carry out the fix. The tenant of a virtual machine cannot open the chassis or its BIOS.
@@ -263,6 +273,34 @@ inline constexpr auto code_rows = std::to_array<CodeRow>({
      {Code::gpu_lost},
      Mender::owner},
     {Code::node_drift, "node-drift", "set up unlike the other nodes", Component::machine},
+    {Code::needs_reset,
+     "needs-reset",
+     "the driver asks for a reset",
+     Component::gpu,
+     {Code::gpu_lost}},
+    {Code::fabric_degraded,
+     "fabric-degraded",
+     "the NVLink fabric is degraded",
+     Component::nvlinks,
+     {Code::gpu_lost},
+     Mender::owner},
+    {Code::iommu_fault, "iommu-fault", "the IOMMU blocked a transfer", Component::gpu},
+    {Code::host_memory_errors,
+     "host-memory-errors",
+     "errors in the host's memory",
+     Component::machine,
+     {},
+     Mender::owner},
+    {Code::nic_down, "nic-down", "a network port is down", Component::adapter, {}, Mender::owner},
+    {Code::nic_slow, "nic-slow", "a slow network adapter", Component::adapter, {}, Mender::owner},
+    {Code::nic_errors,
+     "nic-errors",
+     "network link errors",
+     Component::adapter,
+     {Code::nic_down},
+     Mender::owner},
+    {Code::no_gpu_direct, "no-gpudirect", "no GPUDirect RDMA", Component::machine},
+    {Code::gpu_idle, "gpu-idle", "idle beside busy GPUs", Component::gpu},
 });
 static_assert(has_every_row(code_rows));
 

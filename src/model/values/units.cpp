@@ -79,8 +79,8 @@ std::vector<Bytes> parse_sizes(std::string_view text) {
 }
 
 Seconds parse_duration(std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, double>, 6> units{
-      {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}}};
+  constexpr std::array<std::pair<std::string_view, double>, 7> units{
+      {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}}};
   constexpr double year = 365 * 24 * 3600;
   if (const auto quantity = split_quantity(text)) {
     for (const auto& [unit, factor] : units) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "model/values/text.hpp"
+#include "render/sections/watch.hpp"
 
 namespace gpuvet::render {
 namespace {
@@ -76,9 +77,27 @@ void write_rows(const Report& report, const Sink& sink) {
   sink(rows);
 }
 
+/// `watch` measures no rate, so its rows are its samples.
+void write_samples(const Report& report, const Sink& sink) {
+  std::string rows = "host,simulated,verdict,gpu,uptime_seconds";
+  for (const Sampled& fact : sampled_facts()) rows += fmt::format(",{} {}", fact.name, fact.unit);
+  rows += ",slowdowns\n";
+  for (const GpuState& state : report.seen.states) {
+    if (state.moment != Moment::watch) continue;
+    rows +=
+        fmt::format("{},{},{},{},{:.1f}", csv_text(report.machine.host), report.simulated,
+                    name_of(report.verdict), state.gpu, state.seconds.value_or(Seconds{}).count());
+    for (const Sampled& fact : sampled_facts()) rows += ',' + csv_number(fact.of(state));
+    rows += fmt::format(",{}\n", state.slowdowns ? std::to_string(*state.slowdowns) : "");
+  }
+  sink(rows);
+}
+
 }  // namespace
 
 void write_csv(const Report& report, const Sink& sink) {
+  if (report.request.command == Command::watch) return write_samples(report, sink);
+
   sink(
       "host,simulated,verdict,check,metric,engine,direction,variant,all_at_once,gpu,gpu_name,to_"
       "gpu,"

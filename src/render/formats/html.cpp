@@ -46,11 +46,15 @@ void show_topology(Markup& out, const Report& report) {
   out.add("<div class='columns'>");
   out.append(figures);
   out.add("</div>\n");
+  web::Transcript adapters;
+  add_nics(adapters.page(), report.machine);
+  adapters.show(out);
 }
 
 void show_results(Markup& out, const Report& report) {
   const Command command = report.request.command;
-  if (command == Command::check || command == Command::explain || !is_known(command))
+  if (command == Command::check || command == Command::explain || command == Command::watch ||
+      !is_known(command))
     web::show_rates(out, report);
   web::Transcript text;
   add_expected_rates(text.page(), report);
@@ -89,6 +93,7 @@ std::string html(const Report& report) {
     section("sizes", "Rate against size", web::show_sweeps);
     section("results", "Results", show_results);
     section("burn-in", "Burn-in", web::show_burn_in);
+    section("watch", "Over time", web::show_watch);
     section("machine", "Machine", web::show_facts);
   }
   section("limits", "Limits of this report", web::show_limits);

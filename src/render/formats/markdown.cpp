@@ -6,6 +6,7 @@
 #include "model/values/text.hpp"
 #include "render/groups.hpp"
 #include "render/sections/sections.hpp"
+#include "render/sections/watch.hpp"
 
 namespace gpuvet::render {
 namespace {
@@ -147,6 +148,17 @@ void md_rates(MarkdownPage& page, const Report& report) {
   page.table("Criteria", rows);
 }
 
+void md_watch(MarkdownPage& page, const Report& report) {
+  const std::vector<Row> samples = table_of_samples(report.seen.states).rows;
+  if (samples.empty()) return;
+  std::vector<std::vector<std::string>> rows(1);
+  for (std::size_t at = 0; at < samples[0].size(); ++at)
+    rows[0].push_back(joined({samples[0][at].text, samples[1][at].text}, " "));
+  for (const Row& row : std::span(samples).subspan(2))
+    std::ranges::transform(row, std::back_inserter(rows.emplace_back()), &Cell::text);
+  page.table("Medians of the samples", rows);
+}
+
 }  // namespace
 
 std::string markdown(const Report& report) {
@@ -160,6 +172,8 @@ std::string markdown(const Report& report) {
   md_facts(page, report);
   for (const Finding& finding : report.findings) md_finding(page, finding);
   md_rates(page, report);
+  md_watch(page, report);
+
   for (const FleetTable& table : fleet_tables(report)) page.table(table.title, table.rows);
   page.list("Skipped", skip_phrases(report));
   page.list("Notes", report.seen.notes);

@@ -7,6 +7,7 @@
 
 #include "model/values/dates.hpp"
 #include "model/values/text.hpp"
+#include "render/sections/watch.hpp"
 
 namespace gpuvet::render {
 namespace {
@@ -82,9 +83,10 @@ void expose_run(Exposition& out, const Report& report) {
 
 void expose_findings(Exposition& out, const Report& report) {
   for (const Finding& finding : report.findings) {
-    const Labels labels{{"code", std::string(name_of(finding.code))},
-                        {"severity", std::string(name_of(finding.severity))},
-                        {"gpus", compact_list(finding.gpus)}};
+    Labels labels{{"code", std::string(name_of(finding.code))},
+                  {"severity", std::string(name_of(finding.severity))},
+                  {"gpus", compact_list(finding.gpus)}};
+    if (!finding.nics.empty()) labels.emplace_back("nics", joined(finding.nics, ","));
     for (const std::string& host :
          finding.hosts.empty() ? std::vector{report.machine.host} : finding.hosts)
       out.set({"finding", "1 for each finding of the last run."}, host, labels, 1);
@@ -147,6 +149,15 @@ std::string prometheus(const Report& report) {
   for (const Gpu& gpu : report.machine.gpus) {
     out.set({"gpu_info", "Which GPU an index stands for."}, report.machine.host,
             {{"gpu", std::to_string(gpu.index)}, {"name", gpu.name}, {"uuid", gpu.uuid}}, 1);
+    for (const Sampled& fact : sampled_facts()) {
+      const auto value = median_of(report.seen.states, gpu.index, fact);
+      if (value)
+        out.set({"watch_median", "The median of the samples of gpuvet watch."}, report.machine.host,
+                {{"gpu", std::to_string(gpu.index)},
+                 {"fact", std::string(fact.name)},
+                 {"unit", std::string(fact.unit)}},
+                *value);
+    }
   }
   for (const Measurement& each : report.seen.measurements) expose_figure(out, report, each);
   expose_fleet(out, report);

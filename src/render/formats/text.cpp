@@ -28,6 +28,10 @@ std::string text(const Report& report, TextStyle style) {
     case Command::topo:
       add_topo(page, report);
       break;
+    case Command::watch:
+      add_watch(page, report);
+      add_checks(page, report);
+      break;
     case Command::compare:
     case Command::cluster:
       add_fleet(page, report);

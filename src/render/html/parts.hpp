@@ -20,6 +20,7 @@ void show_rates(Markup& out, const Report& report);
 /// Rate against size.
 void show_sweeps(Markup& out, const Report& report);
 void show_burn_in(Markup& out, const Report& report);
+void show_watch(Markup& out, const Report& report);
 void show_facts(Markup& out, const Report& report);
 
 void show_bad_nodes(Markup& out, const Report& report);

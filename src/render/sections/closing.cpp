@@ -88,7 +88,7 @@ std::string finding_subject(const Finding& finding) {
   const std::string named = one ? located(finding.devices.front()) : gpus_phrase(gpus);
   return joined({compact_hosts(finding.hosts),
                  two ? fmt::format("GPUs {} and {}", gpus[0], gpus[1]) : named,
-                 finding.pes.empty() ? "" : pes + compact_list(finding.pes)});
+                 finding.pes.empty() ? "" : pes + compact_list(finding.pes), joined(finding.nics)});
 }
 
 std::vector<std::string> identity_lines(const Finding& finding) {

@@ -22,6 +22,8 @@ void add_hello_kernel(Page& page, const Report& report);
 void add_hello_vecadd(Page& page, const Report& report);
 void add_hello_pes(Page& page, const Report& report);
 void add_topo(Page& page, const Report& report);
+void add_nics(Page& page, const Machine& machine);
+void add_watch(Page& page, const Report& report);
 void add_fleet(Page& page, const Report& report);
 
 /// What `check` proved, each once with all its GPUs, and where it went wrong.

@@ -178,7 +178,9 @@ std::optional<Rate> route_rate(const Report& report, int from, int to, std::opti
 void add_topo(Page& page, const Report& report) {
   const GpuList gpus = gpus_used(report);
   if (!gpus.empty()) add_places(page, gpus);
+  add_nics(page, report.machine);
   add_facts(page, report.machine, gpus);
+
   add_routes(page, report, gpus);
 }
 

@@ -1,0 +1,164 @@
+#include "discover/listener.hpp"
+
+#include <fmt/format.h>
+
+#include "logs/reader.hpp"
+#include "model/values/text.hpp"
+
+namespace gpuvet::discover {
+namespace {
+
+struct KernelRecord {
+  Seconds stamp;
+  std::string_view message;
+};
+
+/// From "PRIORITY,NUMBER,MICROSECONDS,FLAGS;MESSAGE". Programs can write to the log too, under
+/// another facility than the kernel's 0.
+std::optional<KernelRecord> kernel_record(std::string_view line) {
+  const std::size_t end = line.find(';');
+  const auto fields = split(line.substr(0, end), ',');
+  if (end == std::string_view::npos || fields.size() < 4) return std::nullopt;
+  const auto microseconds = parse_number<std::uint64_t>(fields[2]);
+  if (!microseconds || parse_number<unsigned>(fields[0]).value_or(8) >= 8) return std::nullopt;
+  return KernelRecord{std::chrono::microseconds(*microseconds), line.substr(end + 1)};
+}
+
+/// Nearly all of a log is about other things, and this is far quicker than reading it.
+bool may_tell_of_hardware(std::string_view message) {
+  constexpr auto signs = names("Xid", "AER", "DPC: ", "PCIe Bus Error", "DMAR: [", "IO_PAGE_FAULT",
+                               "EDAC MC", "memory error");
+  return std::ranges::any_of(signs, [&](std::string_view sign) { return contains(message, sign); });
+}
+
+}  // namespace
+
+Listener::Listener(driver::Platform& platform, const Monitor& monitor, const Request& request)
+    : platform_(platform),
+      monitor_(monitor),
+      health_(has(request.checks, Check::health)),
+      nics_(has(request.checks, Check::nic)),
+      unhurried_(request.command == Command::watch || request.level == Level::deep) {
+  if (!health_ || monitor.known().empty() || !platform.nvml.event_set_create(&xids_).ok()) return;
+  bool any = false;
+  for (const Monitor::Known& known : monitor.known())
+    any = platform.nvml.register_events(known.device.handle(), nvml::event_xid, xids_).ok() || any;
+  if (!any) xids_ = nullptr;
+}
+
+std::optional<std::vector<LogEvent>> Listener::read_log(bool during_run) {
+  const std::optional<std::string> log = platform_.host->read_kernel_log();
+  if (!log) return std::nullopt;
+  const Seconds now = platform_.host->uptime();
+  const Seconds read_before = log_end_;
+  logs::Reader reader;
+  for (const std::string_view line : split(*log, '\n')) {
+    const auto record = kernel_record(line);
+    if (!record || record->stamp <= read_before) continue;
+    log_end_ = std::max(log_end_, record->stamp);
+    if (may_tell_of_hardware(record->message))
+      reader.read(record->message, {}, std::max(now - record->stamp, Seconds{}));
+  }
+  std::vector<LogEvent> events = reader.events();
+  std::erase_if(events, [](const LogEvent& event) {
+    return event.source == LogSource::cuda || event.source == LogSource::library;
+  });
+  for (LogEvent& event : events) event.during_run = during_run;
+  return events;
+}
+
+void Listener::add_xid_events(std::vector<LogEvent>& events) const {
+  constexpr int most_at_once = 1000;
+  logs::Reader reader;
+  nvml::Event event{};
+  for (int count = 0; xids_ != nullptr && count < most_at_once &&
+                      platform_.nvml.event_set_wait(xids_, &event, 0).ok();
+       ++count) {
+    for (const Monitor::Known& known : monitor_.known()) {
+      if (known.device.handle() != event.device) continue;
+      reader.read(fmt::format("NVRM: Xid (PCI:{}): {}, as NVML reports it",
+                              known.address.substr(0, 10), event.xid),
+                  {}, Seconds{});
+    }
+  }
+  for (LogEvent reported : reader.events()) {
+    reported.during_run = true;
+    // The log's own line says more.
+    const auto same = [&](const LogEvent& logged) {
+      return logged.number == reported.number && logged.address == reported.address;
+    };
+    if (std::ranges::none_of(events, same)) events.push_back(std::move(reported));
+  }
+}
+
+HostState Listener::read_counters(const Machine& machine) const {
+  driver::Host& host = *platform_.host;
+  HostState state{host.uptime().count()};
+  if (health_) count_host_errors(host, machine, state);
+  for (const Nic& nic : machine.nics) {
+    if (nics_) state.nics.push_back(nic_state(host, nic));
+  }
+  return state;
+}
+
+void Listener::validate_inforoms(Machine& machine) const {
+  for (Gpu& gpu : machine.gpus) {
+    const Monitor::Known* known = monitor_.find(gpu);
+    if (known == nullptr || !gpu.state.health) continue;
+    const int code = platform_.nvml.validate_inforom(known->device.handle()).code;
+    if (code == 0 || code == nvml::error::corrupted_inforom)
+      gpu.state.health->inforom_corrupt = code != 0;
+  }
+}
+
+Observations Listener::first_look(Machine& machine) {
+  if (!health_ && !nics_) return {};
+  Observations seen{.host_states = {read_counters(machine)}};
+  if (!health_) return seen;
+  const auto unread_if = [&](bool unread, const char* what) {
+    if (unread) machine.unread.emplace_back(what);
+  };
+  auto events = read_log(false);
+  unread_if(!events, "the kernel log, which needs root and is hidden in most containers");
+  if (events) {
+    seen.log_events = std::move(*events);
+    machine.kernel_log_end = log_end_;
+  }
+  if (unhurried_) validate_inforoms(machine);
+  const auto unjudged = [](const Gpu& gpu) {
+    return !gpu.state.health || !gpu.state.health->recovery;
+  };
+  unread_if(std::ranges::any_of(machine.gpus, unjudged),
+            "the driver's recovery action, which needs NVML and driver 570");
+  unread_if(xids_ == nullptr, "Xid events, which NVML does not offer here");
+  const auto sram_known = [](const Gpu& gpu) {
+    return gpu.state.health && gpu.state.health->sram_threshold_exceeded;
+  };
+  unread_if(!monitor_.known().empty() && std::ranges::none_of(machine.gpus, sram_known) &&
+                sram_needs_root(monitor_.known().front().device),
+            "the SRAM error threshold, which needs root");
+  // A guest's bridges are the hypervisor's inventions, and it is not shown the host's memory.
+  if (machine.virtual_machine == true) {
+    unread_if(true, "the host's PCIe bridges and memory, which a virtual machine is not shown");
+    return seen;
+  }
+  machine.acs = acs_redirects(*platform_.host, machine);
+  unread_if(!machine.acs, "ACS, which needs root");
+  unread_if(seen.host_states.front().aer.empty(),
+            "PCIe AER counters, which the firmware keeps to itself");
+  unread_if(!seen.host_states.front().memory_corrected,
+            "the host's memory errors, which need an EDAC driver");
+  return seen;
+}
+
+Observations Listener::look_again(const Machine& machine) {
+  Observations seen{.host_states = {read_counters(machine)}};
+  if (!health_) return seen;
+  // An earlier worker can have taken the first look.
+  log_end_ = std::max(log_end_, machine.kernel_log_end.value_or(log_end_));
+  seen.log_events = read_log(true).value_or(std::vector<LogEvent>{});
+  add_xid_events(seen.log_events);
+  return seen;
+}
+
+}  // namespace gpuvet::discover

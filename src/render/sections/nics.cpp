@@ -1,0 +1,33 @@
+#include <fmt/format.h>
+
+#include "model/values/text.hpp"
+#include "render/sections/sections.hpp"
+
+namespace gpuvet::render {
+
+void add_nics(Page& page, const Machine& machine) {
+  if (machine.nics.empty()) return;
+  Table table{std::vector<Column>(7, {Align::left}), {{}}};
+  for (const char* heading : {"Port", "Kind", "Address", "State", "Gb/s", "PCIe", "Nearest GPUs"})
+    table.rows.front().push_back({heading, Tone::faint});
+  for (const Nic& nic : machine.nics) {
+    if (nic.virtual_function) continue;
+    table.rows.push_back({{nic.name},
+                          {std::string(name_of(nic.kind))},
+                          {nic.address},
+                          {std::string(name_of(nic.state))},
+                          {nic.rate_gbps ? fmt::format("{:g}", *nic.rate_gbps) : ""},
+                          {nic.pcie ? to_string(*nic.pcie) : "unknown"},
+                          {compact_list(nic.nearest_gpus)}});
+  }
+  page.gap();
+  page.line({page.title("Network adapters")});
+  page.table(table);
+  constexpr auto ways =
+      names("Whether GPUDirect RDMA can work is unknown.", "GPUDirect RDMA cannot work here.",
+            "GPUDirect RDMA can use the peermem module.", "GPUDirect RDMA can use dma-buf.");
+  page.footnote(std::string(
+      ways.at(is_known(machine.gpu_direct) ? static_cast<std::size_t>(machine.gpu_direct) : 0)));
+}
+
+}  // namespace gpuvet::render

@@ -1,0 +1,38 @@
+#include "sim/kernel_log.hpp"
+
+#include <fmt/format.h>
+
+#include "sim/pci_bus.hpp"
+
+namespace gpuvet::sim {
+namespace {
+
+std::string_view words_of_xid(int code) {
+  if (code == 13) return "Graphics SM Warp Exception on (GPC 2, TPC 1, SM 0): Out Of Range Address";
+  if (code == 31)
+    return "Ch 00000008, intr 00000000. MMU Fault: ENGINE GRAPHICS faulted @ 0x0_00000000";
+  if (code == 79) return "GPU has fallen off the bus.";
+  if (code == 154) return "GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)";
+  return "simulated";
+}
+
+}  // namespace
+
+std::string kernel_log(const Hardware& hardware, bool during_run) {
+  std::multimap<Seconds, std::string> lines;
+  if (!during_run)
+    lines.emplace(2, "acpi PNP0A08:00: _OSC: OS now controls [PME AER PCIeCapability LTR]");
+  for (const PlantedXid& xid : hardware.xids) {
+    if ((xid.age == Seconds{}) != during_run) continue;
+    lines.emplace(
+        std::max(Seconds(time_in_service) - xid.age, Seconds{3}),
+        fmt::format("NVRM: Xid (PCI:{}): {}, pid=4242, name=python3, {}",
+                    gpu_address(xid.gpu).text().substr(0, 10), xid.code, words_of_xid(xid.code)));
+  }
+  std::string log;
+  for (int number = 0; const auto& [stamp, line] : lines)
+    log += fmt::format("4,{},{:.0f},-;{}\n", number++, stamp.count() * 1e6, line);
+  return log;
+}
+
+}  // namespace gpuvet::sim
