@@ -159,6 +159,11 @@ def test_a_run_waits_for_another_on_its_gpu_and_for_no_other():
 
 @pytest.mark.gpu
 def test_runs_at_once_on_a_real_gpu_do_not_blame_it():
+    def slow(report):
+        return {each["code"] for each in report["findings"] if each["code"].endswith("-slow")}
+
+    # Some hosts really are slow, which a run that is alone shows too.
+    alone = slow(report_from(start()))
     for report in map(report_from, [start() for _ in range(3)]):
         assert report["verdict"] != "fail", report["summary"]
-        assert not [each for each in report["findings"] if each["code"].endswith("-slow")]
+        assert slow(report) <= alone
