@@ -7,7 +7,6 @@
 #include <csignal>
 #include <cstring>
 #include <system_error>
-#include <utility>
 
 #include "model/values/text.hpp"
 #include "pes/check.hpp"
@@ -15,6 +14,7 @@
 #include "plan/resolve.hpp"
 #include "run/patience.hpp"
 #include "run/reservation.hpp"
+#include "run/watch_pace.hpp"
 #include "run/watch_record.hpp"
 #include "run/worker.hpp"
 #include "run/worker_process.hpp"
@@ -239,30 +239,14 @@ class Supervisor {
     Request& request = evidence_.request =
         plan::resolve(job_.request, job_.devices, evidence_.machine);
     watched_ = true;
-    pollfd stop{std::exchange(stop_descriptor_, -1), POLLIN, 0};
-    const Seconds length =
-        std::min(request.duration, job_.simulation
-                                       ? job_.time_limit.value_or(request.duration)
-                                       : Seconds(patience_.limit() - Clock::now()) - Seconds{0.5});
-    const Seconds period = sampling_period(length);
-    const Clock::time_point start = Clock::now();
+    stop_descriptor_ = -1;
+    const Seconds left = patience_.limit() - Clock::now();
     WatchRecord record;
-    Seconds elapsed{};
-    bool going = take_sample({}, record);
-    for (int count = 1; going; ++count) {
-      const Seconds due = std::min(period * count, length);
-      const Seconds wait = std::max(due - elapsed, Seconds{});
-      const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(wait).count();
-      const bool last = poll(&stop, 1, job_.simulation ? 0 : static_cast<int>(milliseconds)) != 0 ||
-                        due >= length;
-      going = take_sample({last || count % samples_between_counters == 0,
-                           job_.simulation ? wait : Seconds{}},
-                          record) &&
-              !last;
-      elapsed = job_.simulation ? due : Clock::now() - start;
+    request.duration = pace_samples(job_, left, [&](const Sampling& sampling, Seconds elapsed) {
+      const bool came = take_sample(sampling, record);
       if (job_.sampled) job_.sampled(evidence_.machine, record.latest(), elapsed);
-    }
-    request.duration = elapsed;
+      return came;
+    });
     evidence_.seen.append(record.all());
     if (!cut_short_.empty())
       evidence_.seen.skipped.push_back({Check::health, cut_short_, {}, true});

@@ -6,13 +6,6 @@
 
 namespace gpuvet::run {
 
-constexpr int samples_between_counters = 10;
-
-/// A second, unless the watch is so short that this would give only a few samples.
-inline Seconds sampling_period(Seconds length) {
-  return std::clamp(length / 10, Seconds{0.2}, Seconds{1});
-}
-
 class WatchRecord {
  public:
   static constexpr std::size_t most_samples = 120;  ///< of one GPU

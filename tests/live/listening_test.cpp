@@ -119,6 +119,17 @@ TEST(Nics, HoweverManyAreDownTheMachineDoesNotPass) {
         << down;
 }
 
+TEST(Nics, EveryFormatNamesThePort) {
+  const ScratchFolder folder;
+  for (const auto& [file, sign] : Cases{{"n.html", "<span>mlx5_3</span>"},
+                                        {"n.md", "nic-slow, mlx5"},
+                                        {"n.prom", "nics=\"mlx5_3\""},
+                                        {"n.txt", "FAIL  mlx5_3"}}) {
+    listen("--fault nic-slow:nic=3 --output " + folder.path(file));
+    EXPECT_THAT(contents_of(folder.path(file)), HasSubstr(sign)) << file;
+  }
+}
+
 TEST(Nics, AreHeldToTheExpectFile) {
   const auto expecting = [](std::string_view file, std::string_view options = "") {
     return listen(fmt::format("--expect {} {}", file_holding(file), options));

@@ -24,10 +24,8 @@ void show_finding(Markup& out, const Finding& finding, std::size_t number) {
   const Tone tone = tone_of(finding.severity);
   out.add("<article class='finding {}' id='finding-{}'><h3>", {class_of(tone), number});
   show_chip(out, {std::string(name_of(finding.severity)), tone});
-  Finding where;
-  where.gpus = finding.gpus;
-  where.pes = finding.pes;
-  where.devices = finding.devices;
+  Finding where = finding;
+  where.hosts.clear();
   const std::size_t hosts = finding.hosts.size();
   out.add(" <span>{}</span> <code>{}</code></h3>\n",
           {joined({hosts > 1 ? counted(hosts, "node") : compact_hosts(finding.hosts),
