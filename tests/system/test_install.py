@@ -92,9 +92,10 @@ def test_the_man_page_is_sound_and_has_every_option_under_its_command():
 
 
 @pytest.mark.parametrize("cuda", ["12", "13"])
-def test_the_wheels_extra_is_the_nvshmem_that_its_cuda_builds_against(cuda):
+def test_the_wheels_extras_suit_the_cuda_that_it_is_built_with(cuda):
     [pin] = re.findall(rf"^nvshmem{cuda} +(\S+)", (SOURCE / "scripts/wheels.txt").read_text(), re.M)
-    code = "import nvshmem_extra; print(nvshmem_extra.dynamic_metadata({}, {}))"
+    code = "import extras; print(extras.dynamic_metadata({}, {}))"
     env = os.environ | {"CUDA": cuda}
     said = succeed("python3", "-B", "-c", code, cwd=SOURCE / "packaging", env=env)
     assert f"'nvshmem': ['{pin}']" in said
+    assert f"'nccl': ['nvidia-nccl-cu{cuda}']" in said

@@ -1,0 +1,29 @@
+"""Proves that this machine's NVIDIA GPUs compute and move data correctly.
+
+The work is done by the gpuvet program, so the calling process never touches CUDA through this
+package.
+
+    report = gpuvet.check(level="quick")
+    if not report.ok:
+        print(report)
+"""
+
+from ._commands import check, explain
+from ._guard import CheckFailed, CheckWarning, guard
+from ._program import Error, program
+from ._report import Finding, Measurement, Report, Skipped, load
+
+__all__ = [
+    "CheckFailed",
+    "CheckWarning",
+    "Error",
+    "Finding",
+    "Measurement",
+    "Report",
+    "Skipped",
+    "check",
+    "explain",
+    "guard",
+    "load",
+    "program",
+]
