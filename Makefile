@@ -5,12 +5,13 @@
 #   ARCH="80 90"   the compute capabilities to build for, instead of this machine's
 #   LOCAL=1        unpack missing packages into .deps/, even with root
 #   PREFIX=dir     where `make install` puts gpuvet
+#   ENGINE=podman  what `make image` uses instead of Docker
 
 BUILD ?= build
 PREFIX ?= /usr/local
 export BUILD CUDA ARCH LOCAL
 
-.PHONY: build run test golden sanitize lint format release install package mpi bench examples clean
+.PHONY: build run test golden sanitize lint format release install package image mpi bench examples clean
 .NOTPARALLEL:
 
 build:
@@ -45,6 +46,9 @@ install: build
 
 package:
 	@scripts/package
+
+image:
+	@scripts/image
 
 mpi:
 	@scripts/build gpuvet-mpi programs

@@ -34,6 +34,7 @@ install(FILES packaging/completion/gpuvet.zsh RENAME _gpuvet
   DESTINATION "${share}/zsh/site-functions" COMPONENT programs)
 install(FILES README.md README.zh-CN.md LICENSE ${GPUVET_NOTICES} TYPE DOC COMPONENT programs)
 install(DIRECTORY docs TYPE DOC COMPONENT programs)
+install(DIRECTORY deploy TYPE DOC USE_SOURCE_PERMISSIONS COMPONENT programs)
 
 # Debian's zsh does not look in /usr/share/zsh/site-functions.
 install(FILES packaging/completion/gpuvet.zsh RENAME _gpuvet

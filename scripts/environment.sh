@@ -38,3 +38,21 @@ rows() {
 wheel_folder() {
   printf '%s/wheels/%s-%s\n' "$deps" "$1" "$(rows wheels "$1" | cksum | cut -d ' ' -f 1)"
 }
+
+# conda_folder GROUP: the same for a group of conda-forge's programs.
+conda_folder() {
+  printf '%s/conda/%s-%s\n' "$deps" "$1" "$(rows conda "$1" | cksum | cut -d ' ' -f 1)"
+}
+
+conda_client() { command -v micromamba || command -v mamba || command -v conda; }
+
+# conda_create FOLDER REQUIREMENT...: unpacks them there, in place of what it held.
+conda_create() {
+  local client
+  client=$(conda_client) ||
+    fail "fetching from conda-forge needs micromamba, mamba or conda: ${*:2}. See docs/building.md."
+  say "Unpacking into .deps/ from conda-forge: ${*:2}"
+  rm -rf "$1"
+  "$client" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2 ||
+    fail "$client could not install: ${*:2}"
+}

@@ -55,6 +55,15 @@ def unpacked(group, path):
     pytest.skip(f"/{path} cannot be had: {finished.stderr.strip()[-200:]}")
 
 
+def from_conda(group):
+    """The folder of a group's programs in scripts/conda.txt. Without it, the test is skipped."""
+    script = 'source scripts/environment.sh; scripts/install "$0"; conda_folder "$0"'
+    finished = run("bash", "-c", script, group, cwd=SOURCE, timeout=600)
+    if finished.returncode != 0:
+        pytest.skip(f"{group} cannot be had: {finished.stderr.strip()[-200:]}")
+    return Path(finished.stdout.strip()) / "bin"
+
+
 def named(report):
     """The hosts that each code above `info` names, in a report on many nodes."""
     hosts = {}

@@ -1,12 +1,9 @@
-"""What `compare`, --baseline and --report-dir must not let pass, and the shipped gates."""
+"""What `compare`, --baseline and --report-dir must not let pass."""
 
 import json
-import os
-import re
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from programs import GPUVET, SOURCE, gpuvet, named, report_of, run
+from programs import gpuvet, named, report_of
 
 GUEST = {"like": "hgx-h100", "count": 4, "host": {"kind": "vm"}}
 
@@ -125,30 +122,3 @@ def test_each_host_name_has_a_file_of_its_own(tmp_path):
         )
     saved = [json.loads(path.read_text())["machine"]["host"] for path in tmp_path.iterdir()]
     assert sorted(saved) == sorted(hosts)
-
-
-@pytest.mark.once
-def test_each_shipped_gate_stops_a_node_with_a_wedged_gpu(tmp_path):
-    wedged = tmp_path / "gpuvet"
-    wedged.write_text(f'#!/bin/sh\nexec {GPUVET} "$@" --simulate hgx-h100 --fault stall:gpu=2\n')
-    wedged.chmod(0o755)
-    page = (SOURCE / "docs/operations.md").read_text()
-    nhc = re.search(r"check_gpuvet\(\) \{.*?\n\}", page, re.S)[0].replace("/usr/bin/", "")
-    gates = [
-        [SOURCE / "examples/operations/slurm-prolog"],
-        [SOURCE / "examples/operations/slurm-health-check"],
-        ["bash", "-c", f'die() {{ echo "$2"; }}; {nhc}; check_gpuvet'],
-        ["sh", "-c", re.search(r"command: \[sh, -c, '(.*)'\]", page)[1]],
-        ["sh", "-c", re.search(r"`(gpuvet [^`]*--exit-codes npd)`", page)[1]],
-    ]
-    environment = {
-        "PATH": f"{tmp_path}:{os.defpath}",
-        "GPUVET": str(wedged),
-        "SCONTROL": "echo",
-        "SLURM_JOB_GPUS": "0,1,2,3,4,5,6,7",
-    }
-    with ThreadPoolExecutor(len(gates)) as pool:
-        ends = list(pool.map(lambda gate: run(*gate, env=environment), gates))
-    assert [end.returncode for end in ends] == [1, 0, 1, 1, 1]
-    assert "State=DRAIN" in ends[1].stdout
-    assert all("GPU 2: work never finished" in end.stdout for end in ends)

@@ -3,14 +3,11 @@
 import csv
 import json
 import resource
-import socket
-import subprocess
-import time
-import urllib.request
 
 import jsonschema
 import pytest
 from programs import SOURCE, gpuvet, report_of, run, unpacked
+from servers import eventually, node_exporter, request
 
 SCHEMA = json.loads((SOURCE / "docs/report.schema.json").read_text())
 SAVED = SOURCE / "tests/data/reports"
@@ -145,30 +142,11 @@ def test_hostile_text_stays_text(command, hostile, tmp_path):
     assert all(line.startswith(("gpuvet_", "# ")) for line in written["prom"].splitlines())
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 @pytest.mark.once
 def test_node_exporter_serves_every_series(hostile, tmp_path):
     written = outputs(tmp_path, "explain", hostile)["prom"]
-    exporter = unpacked("metrics", "usr/bin/prometheus-node-exporter")
-    address = f"127.0.0.1:{free_port()}"
-    options = ("--collector.disable-defaults", "--collector.textfile", "--log.level=error")
-    places = (f"--collector.textfile.directory={tmp_path}", f"--web.listen-address={address}")
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    scraped = ""
-    with subprocess.Popen([exporter, *options, *places]) as process:
-        try:
-            while not scraped and process.poll() is None:
-                try:
-                    scraped = direct.open(f"http://{address}/metrics", timeout=60).read().decode()
-                except OSError:
-                    time.sleep(0.05)
-        finally:
-            process.kill()
+    with node_exporter(tmp_path) as address:
+        scraped = eventually(lambda: request(f"http://{address}/metrics").text)
     assert "\nnode_textfile_scrape_error 0\n" in scraped
     served = [line for line in scraped.splitlines() if line.startswith("gpuvet_")]
     assert len(served) == written.count("\ngpuvet_") > 50

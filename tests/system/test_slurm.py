@@ -8,7 +8,7 @@ from slurm import Slurm
 
 pytestmark = pytest.mark.once
 
-RECIPES = SOURCE / "examples/operations"
+RECIPES = SOURCE / "deploy/slurm"
 PAIR = ("--simulate", "rtx6000ada-pair")
 THREE_FAULTS = (
     *("--fault", "rank=3/pcie-width:gpu=1,lanes=4"),
