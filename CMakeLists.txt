@@ -29,7 +29,7 @@ gpuvet_library(expect USES model)
 gpuvet_library(plan USES expect model)
 gpuvet_library(checks USES measure plan discover driver kernels model)
 gpuvet_library(run USES checks pes measure plan expect discover sim process driver kernels model)
-gpuvet_library(import USES logs model)
+gpuvet_library(import USES logs expect model)
 gpuvet_library(judge USES logs expect model)
 gpuvet_library(fleet USES judge expect model)
 gpuvet_library(cluster USES fleet pes sim process model)
@@ -39,6 +39,7 @@ gpuvet_library(mpi USES cli cluster model)
 
 target_link_libraries(gpuvet_driver PUBLIC ${CMAKE_DL_LIBS})
 target_link_libraries(gpuvet_cli PUBLIC CLI11::CLI11)
+target_link_libraries(gpuvet_import PRIVATE gpuvet_pugixml gpuvet_zlib)
 
 # Host-side filling and checking must keep up with the PCIe link; the simulator moves real bytes.
 # The host also repeats the SMs' arithmetic.

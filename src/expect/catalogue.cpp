@@ -14,7 +14,7 @@ namespace gpuvet::expect {
 
 GPUVET_JSON_FIELDS(Model, name, family, tags, device_ids, form, geforce, sms, clock_mhz, power_w,
                    memory_gb, memory_kind, memory_rate, memory_efficiency, nvlinks,
-                   nvlink_generation, nvlink_rate, c2c, pcie, source)
+                   nvlink_generation, nvlink_rate, c2c, pcie, source, laptop, integrated)
 
 namespace {
 
@@ -38,8 +38,8 @@ Words split_name(std::string_view name) {
 
 /// Without brands, a leading count ("8x") or a MIG profile, and so with the family first.
 Words model_words(std::string_view name) {
-  constexpr auto brands =
-      names("nvidia", "geforce", "tesla", "quadro", "grid", "rtx", "gtx", "hgx", "dgx");
+  constexpr auto brands = names("nvidia", "geforce", "tesla", "quadro", "grid", "rtx", "gtx", "hgx",
+                                "dgx", "blackwell");
   Words words = split_name(name);
   words.erase(std::find(words.begin(), words.end(), "mig"), words.end());
   if (words.size() > 2 && words[0].size() <= 2 && is_digit(words[0][0]) && words[1][0] == 'x') {
@@ -98,19 +98,30 @@ bool narrow(Variants& variants, Test fits) {
   return true;
 }
 
-/// Whether a word after the family makes it a different product, as in "RTX 4090 Laptop GPU".
+/// Whether a word after the family makes it a different product, as in "RTX 3050 Ti".
 bool names_another_product(const std::string& word, bool next_to_family) {
-  constexpr auto products = names("laptop", "mobile", "max", "embedded", "ti", "super", "sff",
-                                  "ada", "xp", "dgxs", "fhhl", "cnx");
+  constexpr auto products = names("max", "ti", "super", "sff", "ada", "xp", "dgxs", "fhhl", "cnx");
   return has(products, word) || (next_to_family && word.size() == 1 && !is_digit(word[0]));
 }
 
+/// Removes the words that mark a laptop's GPU, and says whether there were any.
+bool take_laptop_words(Words& words) {
+  // Max-Q is also an edition of the desktop RTX PRO 6000.
+  const bool max_q = has(words, "max") && !has(words, "6000");
+  return std::erase_if(words, [&](const std::string& word) {
+           return has(names("laptop", "mobile", "embedded"), word) ||
+                  (max_q && (word == "max" || word == "q"));
+         }) > 0;
+}
+
 Variants variants_named(std::string_view name) {
-  const Words words = model_words(name);
+  Words words = model_words(name);
+  const bool laptop = take_laptop_words(words);
   for (std::size_t length = std::min<std::size_t>(words.size(), 3); length > 0; --length) {
     const auto family = catalogue().by_family.find(family_key(words, length));
     if (family == catalogue().by_family.end()) continue;
     Variants variants = family->second;
+    std::erase_if(variants, [&](const Model* model) { return model->laptop != laptop; });
     for (std::size_t i = length; i < words.size(); ++i) {
       const std::string& word = words[i];
       if (narrow(variants, [&](const Model* model) { return has(model->tags, word); })) continue;

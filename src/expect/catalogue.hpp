@@ -22,6 +22,8 @@ struct Model {
   std::vector<std::string> device_ids;  ///< PCI device IDs, in hexadecimal
   Form form = Form::card;
   bool geforce = false;
+  bool laptop = false;      ///< it shares its name with a larger card
+  bool integrated = false;  ///< it shares the CPU's memory, and its PCIe link carries no data
   int sms = 0;
   int clock_mhz = 0;  ///< the SMs' maximum, where all boards have the same; otherwise 0
   int power_w = 0;    ///< likewise, the default limit

@@ -135,7 +135,8 @@ bool Profile::is_geforce() const {
 }
 
 bool Profile::hosted_on_pcie() const {
-  return !c2c && nvlinks_to_cpu == 0 && !gpu->integrated.value_or(false);
+  return !c2c && nvlinks_to_cpu == 0 &&
+         !gpu->integrated.value_or(model != nullptr && model->integrated);
 }
 
 std::optional<PcieLink> Profile::bottleneck() const {

@@ -46,7 +46,7 @@ std::optional<int> GpuMatcher::by_identity(const Piece& piece, const Gpu& gpu) c
     if (bus != piece.buses.end() && bus_of(known) == bus->second) on_bus.push_back(index);
     if (!both_and_equal(gpu.address, known.address)) continue;
     const bool instance = gpu.uuid.starts_with("MIG") || known.uuid.starts_with("MIG");
-    if (instance || could_be(gpu, known)) return index;
+    if (instance || piece.rough_names || could_be(gpu, known)) return index;
     throw UsageError(
         fmt::format("the input describes more than one machine: it has two different GPUs at {}; "
                     "explain each machine's files alone",

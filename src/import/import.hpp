@@ -8,7 +8,7 @@
 
 namespace gpuvet::importer {
 
-/// Over all the files of one call.
+/// Over all the files of one call, after decompression.
 constexpr Bytes most_input = mib(64);
 
 struct Source {
@@ -21,6 +21,7 @@ struct Imported {
   std::optional<Report> saved;  ///< when the input was one gpuvet report and nothing else
   /// The gpuvet reports in it that hold what only a later gpuvet can judge.
   std::vector<Report> from_later;
+  std::string account;  ///< a sentence on what was read as what
 };
 
 /// Reads every output in every source, as descriptions of one machine. Throws UsageError for a

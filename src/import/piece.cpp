@@ -38,6 +38,13 @@ Measurement& Piece::add(Metric metric, std::vector<int> ends, double value) {
   return added;
 }
 
+void Piece::report(logs::ToolReport kind, std::string_view text, std::vector<int> which) {
+  check_limit(seen.log_events.size() + 1, most_pieces, "faults in one output");
+  for (const int index : which) gpu(index);
+  seen.log_events.push_back(
+      logs::tool_event(kind, printable(text.substr(0, 400)), std::move(which)));
+}
+
 void Piece::leave_unjudged(Check check, const std::string& reason) {
   // A few reasons tell the story, and the verdict is the same with more.
   constexpr std::size_t most_reasons = 16;
@@ -60,7 +67,8 @@ void Piece::note_early_end(std::string_view missing) {
 }
 
 void Pieces::add(Piece piece) {
-  figures_ += piece.seen.measurements.size() + piece.pairs.size();
+  figures_ += piece.seen.measurements.size() + piece.pairs.size() + piece.seen.log_events.size() +
+              piece.seen.states.size();
   check_limit(figures_, most_figures, "figures");
   notes_ += piece.seen.notes.size();
   check_limit(notes_, 10 * most_pieces, "notes");

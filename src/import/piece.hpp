@@ -1,11 +1,14 @@
 #pragma once
 
+#include "import/ledger.hpp"
+#include "logs/tool_reports.hpp"
 #include "model/report.hpp"
 
 namespace gpuvet::importer {
 
 // Far beyond any one machine, and low enough that small input cannot take much memory.
 constexpr int most_gpus = 128;
+constexpr std::size_t most_ports = 256;
 constexpr std::size_t most_pieces = 1000;
 constexpr std::size_t most_figures = 200'000;
 
@@ -25,11 +28,15 @@ struct Piece {
   std::map<int, unsigned> buses;  ///< for a tool that prints only the bus of each address
   Observations seen;
   std::optional<Report> saved;
+  bool rough_names = false;  ///< its names for GPUs are not the driver's
 
   /// These add what is not there yet.
   Gpu& gpu(int index);
   PeerFacts& pair(int from, int to);
   Measurement& add(Metric metric, std::vector<int> ends, double value);
+
+  /// A fault that the tool itself states.
+  void report(logs::ToolReport kind, std::string_view text, std::vector<int> which = {});
 
   /// Something that the output holds, or should hold, cannot be judged, so it cannot pass.
   void leave_unjudged(Check check, const std::string& reason);
@@ -44,7 +51,14 @@ class Pieces {
   void add(Piece piece);
   std::vector<Piece>& all() { return all_; }
 
+  /// Says that the line of which `part` is a view was understood, so that nothing else reads it.
+  void claim(std::string_view part) {
+    if (ledger_ != nullptr) ledger_->claim(part);
+  }
+  void claim_in(Ledger* ledger) { ledger_ = ledger; }
+
  private:
+  Ledger* ledger_ = nullptr;
   std::vector<Piece> all_;
   std::size_t figures_ = 0;
   std::size_t notes_ = 0;

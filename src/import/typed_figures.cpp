@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "import/merge.hpp"
 #include "import/text/words.hpp"
 #include "model/topology.hpp"
@@ -33,6 +35,16 @@ int gpus_needed(const TypedFigures& figures) {
   return static_cast<int>(figures.values.size()) + (joins_two_gpus(figures.metric) ? 1 : 0);
 }
 
+/// "24,5" is two figures here, and one number in much of the world.
+bool could_be_decimal_commas(const std::vector<double>& values) {
+  const double most_decimals = values.size() == 2 ? 100 : 10;
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    if (values[at] != std::floor(values[at]) || (at % 2 == 1 && values[at] >= most_decimals))
+      return false;
+  }
+  return values.size() % 2 == 0;
+}
+
 void add_typed(const TypedFigures& figures, int count, Piece& piece) {
   int place = 0;
   for (const double value : figures.values) {
@@ -40,7 +52,13 @@ void add_typed(const TypedFigures& figures, int count, Piece& piece) {
     if (joins_two_gpus(figures.metric)) gpus = {0, place};
     if (figures.metric == Metric::allreduce)
       gpus = parse_compact_list(fmt::format("0-{}", count - 1));
+    if (figures.metric == Metric::rdma) gpus.clear();
     piece.add(figures.metric, std::move(gpus), value);
+  }
+  if (could_be_decimal_commas(figures.values)) {
+    piece.seen.notes.push_back(fmt::format(
+        "'{0:g},{1:g}' was read as two figures, {0:g} and {1:g}. If it is one, write {0:g}.{1:g}.",
+        figures.values[0], figures.values[1]));
   }
   if (figures.metric == Metric::memory_copy) {
     piece.seen.notes.emplace_back(
@@ -80,6 +98,25 @@ PcieLink parse_pcie(std::string_view text) {
         "'{}' is not a generation from 1 to 7 and 1, 2, 4, 8 or 16 lanes, such as 4x16", text));
   }
   return {generation, lanes};
+}
+
+std::vector<Nic> parse_nics(std::string_view text) {
+  const std::string lower = lower_case(trim(text));
+  std::string_view rest = lower;
+  const int count = parse_index(trim(take_until(rest, "x"))).value_or(0);
+  const std::string_view digits = take_until(rest, "g");
+  const int rate = parse_number<int>(trim(digits)).value_or(0);
+  if (count < 1 || count > 64 || rate < 1 || rate > 3200 ||
+      !has(names("", "b", "b/s", "bps"), rest) || contains(text, "GB")) {
+    throw UsageError(fmt::format(
+        "'{}' is not the number of adapters in a node and the Gb/s of each, such as 8x400", text));
+  }
+  std::vector<Nic> nics;
+  nics.reserve(static_cast<std::size_t>(count));
+  for (int index = 0; index < count; ++index)
+    nics.push_back(
+        {.name = fmt::format("nic{}", index), .state = PortState::active, .rate_gbps = rate});
+  return nics;
 }
 
 std::string parse_route_label(std::string_view text) {

@@ -17,6 +17,8 @@ struct TypedFigures {
 std::vector<TypedFigures> parse_measured(std::string_view text);
 /// "4x16" or "Gen4 x16".
 PcieLink parse_pcie(std::string_view text);
+/// "8x400": the adapters of one node, and the Gb/s of each.
+std::vector<Nic> parse_nics(std::string_view text);
 /// A cell of `nvidia-smi topo -m`, in either case, as that prints it.
 std::string parse_route_label(std::string_view text);
 

@@ -133,7 +133,11 @@ bool iommu_translates(const Machine& machine, const Gpu& gpu) {
 
 std::vector<Cause> broken_path_causes(const Inquiry& inquiry, int from, int to) {
   const Machine& machine = inquiry.machine();
-  if (route_between(machine, from, to).nvlinks > 0) {
+  // Where the evidence does not show the route, the model tells what it is.
+  const expect::Outlook outlook =
+      inquiry.rate_model().outlook({.metric = Metric::peer, .gpus = {from, to}});
+  const bool on_nvlink = !outlook.designs.empty() && outlook.designs.front().wire == Wire::nvlink;
+  if (route_between(machine, from, to).nvlinks > 0 || (inquiry.imported() && on_nvlink)) {
     return {
         {"An NVLink, a bridge or a switch port on this path is faulty.",
          owners_fix(inquiry,

@@ -26,13 +26,18 @@ void merge_alike(std::vector<Finding>& findings) {
   std::erase_if(findings, [&](const Finding& finding) { return merged.contains(&finding); });
 }
 
-bool has_state_to_judge(const Machine& machine) {
-  const auto labelled = [](const PeerFacts& facts) { return !facts.label.empty(); };
+bool has_state_to_judge(const Evidence& evidence) {
+  const Machine& machine = evidence.machine;
+  // A route over PCIe looks the same whether NVLinks are absent or down.
+  const auto labelled = [](const PeerFacts& facts) { return facts.label.starts_with("NV"); };
+  const auto active = [](const Nic& nic) { return nic.state == PortState::active; };
   const auto described = [](const Gpu& gpu) {
     return gpu.state.pcie || gpu.state.slowdowns || gpu.nvlinks;
   };
   return std::any_of(machine.peers.begin(), machine.peers.end(), labelled) ||
-         std::any_of(machine.gpus.begin(), machine.gpus.end(), described);
+         std::any_of(machine.gpus.begin(), machine.gpus.end(), described) ||
+         (!machine.nics.empty() && !evidence.seen.host_states.empty() &&
+          std::ranges::all_of(machine.nics, active));
 }
 
 /// Why the evidence is not enough for a pass; empty when it is.
@@ -63,9 +68,10 @@ std::string find_gap(const Inquiry& inquiry, const Report& report) {
     if (figure.verified && gpu != nullptr && is_busy(*gpu))
       return "a GPU was busy when it was measured";
     if (figure.undersized && figure.expected) return "the buffer was too small to judge by";
-    return fmt::format(
-        "{} could not be judged: {}", name_of(figure.metric),
-        figure.expected ? "it does not fit the hardware" : "the hardware is unknown");
+    return fmt::format("{} could not be judged: {}", name_of(figure.metric),
+                       figure.expected      ? "it does not fit the hardware"
+                       : inquiry.imported() ? "the hardware is unknown; see the notes"
+                                            : "the hardware is unknown");
   }
   const bool warned = worst_severity(report.findings) > Severity::info;
   const auto& readings = inquiry.readings();
@@ -75,8 +81,8 @@ std::string find_gap(const Inquiry& inquiry, const Report& report) {
   }
   if (!inquiry.imported()) return inquiry.checked().empty() ? "no GPU was checked" : "";
   const bool judged = !inquiry.readings().empty() || shows_checked_data(report.seen) ||
-                      !report.seen.failures.empty() || !report.seen.log_events.empty() ||
-                      (figures.empty() && has_state_to_judge(report.machine));
+                      !report.seen.failures.empty() ||
+                      (figures.empty() && has_state_to_judge(report));
 
   return judged || warned ? "" : "the evidence holds nothing that can be judged";
 }
@@ -121,7 +127,8 @@ std::string state_findings(const std::vector<Finding>& findings, std::size_t roo
 std::string state_pass(const Inquiry& inquiry) {
   const bool timed = !inquiry.readings().empty();
   const bool checked = shows_checked_data(inquiry.seen());
-  if (inquiry.imported() && !checked) return timed ? "speeds are normal" : "no fault shown";
+  if (inquiry.imported() && (!checked || inquiry.checked().empty()))
+    return timed ? "speeds are normal" : "no fault shown";
   const Request& request = inquiry.request();
   const std::size_t all = inquiry.machine().gpus.size();
   std::string gpus = counted(inquiry.checked().size(), "GPU");
@@ -148,7 +155,8 @@ std::string_view caveat_for(const Inquiry& inquiry) {
   if (std::any_of(figures.begin(), figures.end(), unchecked)) {
     return inquiry.seen().defects.empty() ? "; speed only, data not checked" : "";
   }
-  return figures.empty() ? "; speed and data not checked" : "";
+  return figures.empty() && !shows_checked_data(inquiry.seen()) ? "; speed and data not checked"
+                                                                : "";
 }
 
 void note_assumptions(Inquiry& inquiry) {

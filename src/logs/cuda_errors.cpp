@@ -205,7 +205,10 @@ constexpr std::array cuda_table{
                "An assert in a kernel failed, most often on an index or label out of range.",
                "run with CUDA_LAUNCH_BLOCKING=1 to see which kernel, and read the assertion that "
                "it prints.",
-               true},
+               true, false, false,
+               "If it happens only on several GPUs, peer copies may be corrupting the indices, as "
+               "they do with ACS or the IOMMU on.",
+               "run `gpuvet check --only peer`."},
     KnownError{711,
                "cudaErrorTooManyPeers|CUDA_ERROR_TOO_MANY_PEERS|peer mapping resources exhausted",
                Code::unsupported, Severity::warn,

@@ -37,8 +37,42 @@ constexpr KnownError bad_host_memory{
     "The host's memory had an error that ECC could not correct.",
     "find the module in the BMC's event log, and have it replaced."};
 
-/// The first PCI address in `text`, with its domain. Its function counts: on EPYC, root ports
-/// differ only in that.
+constexpr KnownError unassigned_bar{
+    0,
+    "",
+    Code::gpu_missing,
+    Severity::info,
+    no_bar_cause,
+    "nothing if every GPU starts, since Linux often finds room on a "
+    "later try. Otherwise turn on Above 4G Decoding in the BIOS."};
+
+/// The fabric manager's own line for an SXid.
+std::optional<LoggedError> read_switch_error(std::string_view line) {
+  const std::size_t start = line.find("detected nvswitch ");
+  const std::size_t end = line.find("fatal error ", start);
+  if (end == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = line.substr(end + std::string_view("fatal error ").size());
+  return LoggedError{&switch_error(says_fatal(line)), LogSource::sxid,
+                     parse_number<int>(rest.substr(0, rest.find(' '))).value_or(0),
+                     first_address(rest).substr(0, device_address_length)};
+}
+
+std::optional<LoggedError> read_aer(std::string_view line) {
+  const bool summary = contains(line, "aer: ") && contains(line, " received");
+  // The last is what Linux logs where the firmware handles errors first.
+  const bool uncorrectable =
+      contains(line, "aer: can't recover") || contains(line, "dpc: containment event") ||
+      contains(line, "aer: device recovery failed") || contains(line, "aer: aer_uncor_severity");
+  if (!summary && !uncorrectable && !contains(line, "pcie bus error: severity="))
+    return std::nullopt;
+  // A root port's summary ends with the device that it heard from.
+  const std::string address = first_address(summary ? line.substr(line.find(" received")) : line);
+  return LoggedError{&pcie_error(!uncorrectable && !contains(line, "uncorrect")), LogSource::aer, 0,
+                     address};
+}
+
+}  // namespace
+
 std::string first_address(std::string_view text) {
   const auto fits = [&](std::size_t at, std::string_view form) {
     return std::ranges::equal(form, text.substr(at, form.size()), [](char wanted, char letter) {
@@ -55,22 +89,6 @@ std::string first_address(std::string_view text) {
   return {};
 }
 
-std::optional<LoggedError> read_aer(std::string_view line) {
-  const bool summary = contains(line, "aer: ") && contains(line, " received");
-  // The last is what Linux logs where the firmware handles errors first.
-  const bool uncorrectable = contains(line, "aer: can't recover") ||
-                             contains(line, "dpc: containment event") ||
-                             contains(line, "aer: aer_uncor_severity");
-  if (!summary && !uncorrectable && !contains(line, "pcie bus error: severity="))
-    return std::nullopt;
-  // A root port's summary ends with the device that it heard from.
-  const std::string address = first_address(summary ? line.substr(line.find(" received")) : line);
-  return LoggedError{&pcie_error(!uncorrectable && !contains(line, "uncorrect")), LogSource::aer, 0,
-                     address};
-}
-
-}  // namespace
-
 const KnownError& pcie_error(bool correctable) {
   return correctable ? correctable_pcie : uncorrectable_pcie;
 }
@@ -78,6 +96,11 @@ const KnownError& host_memory_error() { return bad_host_memory; }
 
 std::optional<LoggedError> read_kernel_line(std::string_view line) {
   if (auto aer = read_aer(line)) return aer;
+  if (auto of_switch = read_switch_error(line)) return of_switch;
+  // Windows for I/O ports and option ROMs go unassigned on most large servers, and are not used.
+  if (contains(line, "failed to assign") && contains(line, " bar ") &&
+      contains(line, "64bit pref") && !contains(line, "vf bar"))
+    return LoggedError{&unassigned_bar, LogSource::library, 0, first_address(line)};
   if ((contains(line, "dmar: [dma ") && contains(line, "fault")) || contains(line, "io_page_fault"))
     return LoggedError{&blocked_transfer, LogSource::iommu, 0, first_address(line)};
   if ((contains(line, "edac mc") && contains(line, " ue ")) ||

@@ -6,6 +6,13 @@
 
 namespace gpuvet::logs {
 
+/// Of "0000:3b:00", an address without its function, as the NVIDIA driver gives it in an Xid.
+constexpr std::size_t device_address_length = 10;
+
+/// The first PCI address in `text`, with its domain. Its function counts: on EPYC, root ports
+/// differ only in that.
+std::string first_address(std::string_view text);
+
 /// `line` is in lower case.
 std::optional<LoggedError> read_kernel_line(std::string_view line);
 

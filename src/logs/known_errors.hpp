@@ -20,6 +20,10 @@ struct KnownError {
   bool sticky = false;              ///< the process can use CUDA no more
   bool surroundings = false;        ///< a limit of the installation, and no fault of the machine
   bool only_when_repeated = false;  ///< a log that holds it once is normal
+  /// A less likely cause that is worth knowing of, and its fix.
+  std::string_view other_cause;
+  std::string_view other_fix;
+  bool is_symptom = false;  ///< any other error in the same log explains it
 };
 
 // What several tables say.
@@ -37,10 +41,19 @@ constexpr std::string_view nvlink_cause = "An NVLink had an error that it could 
 constexpr std::string_view nvlink_fix =
     "read `nvidia-smi nvlink -e`, reseat any bridge and power-cycle. If it recurs, have the board "
     "serviced.";
+constexpr std::string_view no_bar_cause =
+    "The firmware gave the GPU no address space for one of its memory windows (BARs), so the "
+    "driver "
+    "cannot start it.";
+constexpr std::string_view no_bar_fix =
+    "turn on Above 4G Decoding and turn off CSM in the BIOS, or boot with pci=realloc. A virtual "
+    "machine needs UEFI and a larger 64-bit MMIO window.";
 
 std::span<const KnownError> cuda_errors();
-/// Those of NVML, the loader, the kernel module and NVSHMEM.
+/// Those of NVML, the loader and NVSHMEM.
 std::span<const KnownError> library_messages();
+/// Those of the kernel modules and the fabric manager that have no Xid.
+std::span<const KnownError> driver_messages();
 /// Those of the compiler, the linker, compute-sanitizer and mpirun.
 std::span<const KnownError> program_mistakes();
 
@@ -50,6 +63,8 @@ const KnownError* find_cuda_error(int code);
 /// Some Xids mean more or less by the words of their line, which is in lower case.
 const KnownError* find_xid(int xid, std::string_view line = {});
 bool says_fatal(std::string_view line);
+/// The Xid 154 that names a reboot as its action.
+const KnownError& reboot_request();
 const KnownError& switch_error(bool fatal);
 const KnownError& pcie_error(bool correctable);
 

@@ -1,4 +1,4 @@
-// Messages of the loader, NVML, nvidia-smi, the kernel module, NCCL and NVSHMEM.
+// Messages of the loader, NVML, nvidia-smi and NVSHMEM.
 
 #include "logs/known_errors.hpp"
 
@@ -31,8 +31,8 @@ constexpr std::array message_table{
                "The process may not open the GPU's device files. Containers lose them when systemd "
                "reloads its cgroups.",
                "restart the container, and check the permissions of /dev/nvidia*."},
-    KnownError{0, "No devices were found|RmInitAdapter failed", Code::no_gpu, Severity::fail,
-               "The driver is loaded but could not start any GPU, or this one.",
+    KnownError{0, "No devices were found", Code::no_gpu, Severity::fail,
+               "The driver is loaded but could not start any GPU.",
                "read `sudo dmesg | grep NVRM`; check the power cables and Above 4G Decoding in the "
                "BIOS. Blackwell needs the open kernel module."},
     KnownError{0,
@@ -108,6 +108,16 @@ constexpr std::array message_table{
         "No peer-memory kernel module is loaded, so the network cards cannot reach GPU memory.",
         "run `sudo modprobe nvidia_peermem`; on one machine, NVSHMEM_REMOTE_TRANSPORT=none does "
         "without."},
+    KnownError{
+        0,
+        "GPU cannot map UAR|ibgda_nic_mem_gpu_map failed|ibgda_alloc_and_map_qp_uar with "
+        "GPU*|cudaHostRegister with IoMemory failed|init failed for transport: IBGDA",
+        Code::pe_failed, Severity::warn,
+        "NVSHMEM's IBGDA transport did not start, most often because the driver does not let "
+        "the GPU map the adapter's doorbell.",
+        "load the nvidia module with NVreg_EnableStreamMemOPs=1 and "
+        "NVreg_RegistryDwords=\"PeerMappingOverride=1;\" and reboot, or install GDRCopy and "
+        "set NVSHMEM_IBGDA_NIC_HANDLER=cpu."},
     KnownError{0,
                "init failed for remote transport|init failed for transport|Unable to initialize "
                "any transports|nvshmem detect topo failed|nvshmem setup connections failed",

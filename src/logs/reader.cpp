@@ -4,6 +4,7 @@
 #include <bitset>
 
 #include "logs/kernel_lines.hpp"
+#include "logs/tool_reports.hpp"
 #include "model/values/text.hpp"
 
 namespace gpuvet::logs {
@@ -43,7 +44,8 @@ Spelling spelling_of(std::string_view text, const KnownError& known) {
 class Spellings {
  public:
   Spellings() {
-    for (const auto table : {cuda_errors(), library_messages(), program_mistakes()}) {
+    for (const auto table :
+         {cuda_errors(), library_messages(), driver_messages(), program_mistakes()}) {
       for (const KnownError& known : table) {
         for (const std::string_view text : split(known.spellings, '|')) {
           sorted_.push_back(spelling_of(text, known));
@@ -129,6 +131,10 @@ const KnownError* read_code(std::string_view rest, bool asked) {
   return nullptr;
 }
 
+std::string gpu_address_in(std::string_view line) {
+  return lower_case(first_address(line).substr(0, device_address_length));
+}
+
 /// `asked` says that the text is known to be about an error. Of several errors, a kernel line comes
 /// first, then a name or message, then a code, and last an everyday phrase.
 std::optional<LoggedError> scan(std::string_view original, bool asked) {
@@ -161,8 +167,10 @@ std::optional<LoggedError> scan(std::string_view original, bool asked) {
   }
   for (const KnownError* known : ranked) {
     if (known == nullptr) continue;
+    const bool names_gpu = contains(line, "nvrm: ") || contains(line, "device handle for") ||
+                           contains(line, " at gpu ");
     return LoggedError{known, known->number != 0 ? LogSource::cuda : LogSource::library,
-                       known->number};
+                       known->number, names_gpu ? gpu_address_in(line) : ""};
   }
   return std::nullopt;
 }
@@ -170,10 +178,11 @@ std::optional<LoggedError> scan(std::string_view original, bool asked) {
 /// The same for lines that report the same error again, from another process or at another time.
 std::string error_identity(const LoggedError& error, std::string_view line) {
   if (error.source != LogSource::cuda && error.source != LogSource::library) {
-    return fmt::format("{} {} {} {} {}", says_fatal(lower_case(line)), name_of(error.source),
-                       error.address, error.number, name_of(error.known->severity));
+    const std::string lower = lower_case(line);
+    return fmt::format("{} {} {} {} {} {}", says_fatal(lower), lower.starts_with("nvidia "),
+                       name_of(error.source), error.address, error.number, fmt::ptr(error.known));
   }
-  std::string identity;
+  std::string identity = error.address;
   while (!line.empty()) {
     // Error codes have at most three digits.
     const std::size_t digits = std::min(line.find_first_not_of("0123456789"), line.size());
@@ -217,25 +226,32 @@ LogEvent event_in(std::string_view message) {
 }
 
 const KnownError& meaning_of(const LogEvent& event) {
+  if (event.source == LogSource::tool) return meaning_of_tool_report(event.number);
   return *read_error(event.line).value_or(LoggedError{&unknown_error()}).known;
 }
 
-void Reader::read(std::string_view line, std::string_view stamp, std::optional<Seconds> age) {
-  const std::optional<LoggedError> error = scan(line, false);
-  if (!error) return;
+bool Reader::read(std::string_view line, std::string_view stamp, std::optional<Seconds> age) {
+  // The driver's longer messages name the GPU in their first line, and go on with the same prefix.
+  if (!contains(line, "NVRM: ")) announced_gpu_.clear();
+  if (contains(line, "NVRM: The NVIDIA GPU ")) announced_gpu_ = gpu_address_in(line);
+  std::optional<LoggedError> error = scan(line, false);
+  if (!error) return false;
+  if (error->address.empty()) error->address = announced_gpu_;
+  announced_gpu_.clear();
   const auto [place, fresh] = places_.try_emplace(error_identity(*error, line), events_.size());
   if (fresh) events_.push_back(event_of(*error, line));
   LogEvent& event = events_[place->second];
   if (fresh) event.first = stamp;
   if (!fresh) ++event.count;
   event.last = stamp;
-  if (!age) return;
+  if (!age) return true;
   constexpr std::chrono::minutes one_burst{10};
   if (event.age && *event.age - *age > one_burst) ++event.occasions;
   event.age = age;
   if (const auto name = between(line, "name=", ','); !name.starts_with('<'))
     note_once(event.programs, name);
   if (const auto sm = between(line, " on (", ')'); contains(sm, "SM ")) note_once(event.sms, sm);
+  return true;
 }
 
 }  // namespace gpuvet::logs

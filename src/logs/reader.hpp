@@ -13,7 +13,8 @@ class Reader {
  public:
   /// Takes time in line with the length of the line. A bare number or an everyday phrase is no
   /// error. `stamp` is what stood in front of the line, and `age` is known for this machine's log.
-  void read(std::string_view line, std::string_view stamp = {}, std::optional<Seconds> age = {});
+  /// Returns whether the line reports an error that gpuvet knows.
+  bool read(std::string_view line, std::string_view stamp = {}, std::optional<Seconds> age = {});
 
   /// In the order in which they first appear.
   const std::vector<LogEvent>& events() const { return events_; }
@@ -21,6 +22,7 @@ class Reader {
  private:
   std::vector<LogEvent> events_;
   std::map<std::string, std::size_t> places_;
+  std::string announced_gpu_;
 };
 
 struct LoggedError {

@@ -100,6 +100,20 @@ constexpr KnownError action_needed{
     Severity::fail,
     "After another error, the driver asks for the action that the line names.",
     reset_fix};
+constexpr KnownError reboot_needed{0,
+                                   "",
+                                   Code::needs_reset,
+                                   Severity::fail,
+                                   "After another error, the driver asks for a reboot.",
+                                   "reboot the machine; a reset of the GPU is not enough."};
+constexpr KnownError drain_needed{
+    0,
+    "",
+    Code::needs_reset,
+    Severity::fail,
+    "After another error, the driver asks for the GPU's work to be drained.",
+    "let the GPU's work end and start no more. Then reset it (`sudo nvidia-smi -r`) if `nvidia-smi "
+    "-q` still shows a recovery action."};
 constexpr KnownError action_ended{0,
                                   "",
                                   Code::needs_reset,
@@ -138,13 +152,25 @@ bool says_fatal(std::string_view line) {
 const KnownError* find_xid(int xid, std::string_view line) {
   if (xid >= 144 && xid <= 150 && says_fatal(line)) return &fatal_nvlink;
   // "GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)"
-  if (const std::size_t to = line.find(" to 0x"); xid == 154 && to != std::string_view::npos)
-    return contains(line.substr(to), "(none)") ? &action_ended : &action_needed;
+  if (const std::size_t to = line.find(" to 0x"); xid == 154 && to != std::string_view::npos) {
+    const std::string_view action = line.substr(to);
+    if (contains(action, "reboot")) return &reboot_needed;
+    if (contains(action, "drain")) return &drain_needed;
+    return contains(action, "(none)") ? &action_ended : &action_needed;
+  }
+  // The first Xid can have scrolled out of an excerpt.
+  constexpr std::string_view blame = "caused by previous xid ";
+  if (const std::size_t at = line.find(blame); xid == 45 && at != std::string_view::npos) {
+    const std::string_view rest = line.substr(at + blame.size());
+    xid = parse_number<int>(rest.substr(0, rest.find_first_not_of("0123456789"))).value_or(xid);
+  }
   for (const Xids& entry : xid_table) {
     if (xid > 0 && has(entry.numbers, xid)) return &entry.meaning;
   }
   return &other_xid;
 }
+
+const KnownError& reboot_request() { return reboot_needed; }
 
 const KnownError& switch_error(bool fatal) { return fatal ? fatal_sxid : other_sxid; }
 

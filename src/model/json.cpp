@@ -85,11 +85,11 @@ GPUVET_JSON_FIELDS(GpuHealth, recovery, sram_threshold_exceeded, unit_repair_pen
 GPUVET_JSON_FIELDS(GpuActivity, sm, tensor, memory, pcie, nvlink)
 GPUVET_JSON_FIELDS(AerCounts, correctable, uncorrectable)
 GPUVET_JSON_FIELDS(Nic, name, kind, model, address, virtual_function, state, rate_gbps, pcie,
-                   pcie_maximum, pcie_root, pcie_path, numa_node, nearest_gpus)
+                   pcie_maximum, pcie_root, pcie_path, numa_node, nearest_gpus, card)
 GPUVET_JSON_FIELDS(NicState, name, state, errors)
 GPUVET_JSON_FIELDS(HostState, seconds, aer, memory_corrected, memory_uncorrected, nics)
 GPUVET_JSON_FIELDS(LogEvent, source, number, code, severity, address, line, count, age, occasions,
-                   during_run, programs, sms)
+                   during_run, programs, sms, gpus)
 GPUVET_JSON_FIELDS(GpuState, gpu, moment, cycle, seconds, lost, pcie, pcie_path, slowdowns,
                    performance_state, sm_clock_mhz, memory_clock_mhz, temperature_c,
                    memory_temperature_c, power_w, utilisation, memory_used, active_nvlinks,

@@ -27,6 +27,7 @@ struct Nic {
   NicKind kind = NicKind::infiniband;
   std::string model;  ///< its board's ID, or else its PCI IDs
   std::string address;
+  std::optional<int> card;  ///< the same for the ports of one card, where no address shows that
   bool virtual_function = false;  ///< of an adapter that this machine also shows
   PortState state = PortState::unknown;
   std::optional<double> rate_gbps;  ///< in bits

@@ -162,20 +162,21 @@ struct Failure {
   bool hurried = false;
 };
 
-enum class LogSource { xid, sxid, cuda, library, aer, iommu, host_memory };
+enum class LogSource { xid, sxid, cuda, library, aer, iommu, host_memory, tool };
 constexpr auto names_of(LogSource) {
-  return names("xid", "sxid", "cuda", "library", "aer", "iommu", "host-memory");
+  return names("xid", "sxid", "cuda", "library", "aer", "iommu", "host-memory", "tool");
 }
 
 /// An error that a log reports, once or many times.
 struct LogEvent {
   LogSource source = LogSource::library;
-  int number = 0;  ///< of the Xid, the SXid or the CUDA error
+  int number = 0;  ///< of the Xid, the SXid, the CUDA error or the kind of a tool's report
   Code code = Code::gpu_error;
   Severity severity = Severity::warn;
   std::string address;  ///< of the device that it names: "0000:3b:00"
   std::string line;     ///< the first that reports it
   std::uint64_t count = 1;
+  std::vector<int> gpus;  ///< where a tool names them by number
   // The stamps of its first and last lines, as the log wrote them.
   std::string first;
   std::string last;

@@ -119,6 +119,25 @@ void take_identifiers(Machine& machine, Censor& censor) {
   }
 }
 
+/// NCCL opens its lines with "HOST:PID:THREAD [", and nccl-tests with "HOST: Test " or "HOST pid ".
+void take_logged_hosts(std::string_view text, Censor& censor) {
+  const auto after_number = [](std::string_view rest) {
+    const std::size_t end = rest.find_first_not_of("0123456789", 1);
+    return rest.starts_with(':') && end > 1 && end != std::string_view::npos ? rest.substr(end)
+                                                                             : "";
+  };
+  while (!text.empty()) {
+    const std::string_view word(text.begin(),
+                                std::find_if_not(text.begin(), text.end(), is_name_letter));
+    text.remove_prefix(std::max<std::size_t>(word.size(), 1));
+    if (word.empty() || parse_number<int>(word)) continue;
+    const bool of_tests = text.starts_with(": Test ") ||
+                          (text.starts_with(" pid ") && contains(text.substr(0, 24), ": Test "));
+    if (of_tests || after_number(after_number(text)).starts_with(" ["))
+      censor.add_host(std::string(word), true);
+  }
+}
+
 }  // namespace
 
 void redact(Report& report) {
@@ -151,6 +170,7 @@ void redact(Report& report) {
   forget_devices(report);
   std::ranges::for_each(report.nodes, forget_devices);
   report.redacted = true;
+  edit_text(report, [&](std::string& text) { take_logged_hosts(text, censor); });
   edit_text(report, [&](std::string& text) { censor.clean(text); });
   if (!report.machine.host.empty()) report.machine.host = redacted;
   if (report.summary.size() > longest_summary) {

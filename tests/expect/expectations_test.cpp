@@ -52,7 +52,10 @@ TEST(Expectations, KeepTheAdvertisedNominalAndHealthyRatesApart) {
 
 TEST(Expectations, ANameIsEnoughForEveryRateOfEveryModel) {
   for (const Model& model : all_models()) {
+    // Its copies cross no link.
+    if (model.integrated) continue;
     for (const Metric metric : every<Metric>()) {
+      if (metric == Metric::rdma) continue;  // which is an adapter's
       EXPECT_EQ(healthy(two_named(model.name), metric) > 0,
                 !is_latency(metric) && check_of(metric) != Check::burn_in)
           << model.name << ' ' << name_of(metric);

@@ -1,44 +1,17 @@
-#include <fmt/format.h>
-#include <gmock/gmock.h>
-
-#include "import/fixtures.hpp"
-#include "support/program.hpp"
+#include "explain/answers.hpp"
 
 namespace gpuvet::explain_tests {
 namespace {
-
-using import_tests::fixture;
-using import_tests::fixture_path;
-using import_tests::replaced;
-using testing::HasSubstr;
-using Arguments = std::vector<std::string>;
-
-test::Finished explain(Arguments arguments, std::string input = "") {
-  arguments.insert(arguments.begin(), "explain");
-  return test::run_program({.arguments = std::move(arguments), .input = std::move(input)});
-}
-
-/// "fail throttled:0-7", with every finding that is more than `info`.
-std::string answer(Arguments arguments, std::string input = "") {
-  arguments.emplace_back("--json");
-  const test::Finished run = explain(std::move(arguments), std::move(input));
-  if (run.status == usage_exit_status) return run.err;
-  const Report report = run.report();
-  EXPECT_EQ(run.status, exit_status(report.verdict, false));
-  std::string text(name_of(report.verdict));
-  for (const Finding& finding : report.findings) {
-    if (finding.severity != Severity::info)
-      text += fmt::format(" {}:{}", name_of(finding.code), compact_list(finding.gpus));
-  }
-  return text;
-}
 
 TEST(ExplainFiles, ASoundMachinePassesFromEachFileAndFromAll) {
   Arguments all;
   for (const std::string_view name : import_tests::fixture_names) {
     if (name == "errors.log") continue;
     all.push_back(fixture_path(name));
-    EXPECT_EQ(answer({all.back()}), "pass") << name;
+    // These show too little to clear a machine.
+    const bool slight =
+        has(names("smi-table.txt", "smi-p2p.txt", "smi-nvlink-errors.txt", "perftest.txt"), name);
+    EXPECT_EQ(answer({all.back()}), slight ? "incomplete" : "pass") << name;
   }
   EXPECT_EQ(answer(all), "pass");
   EXPECT_THAT(explain(all).out, HasSubstr("speed only"));

@@ -63,7 +63,12 @@ void nvbandwidth_json(std::string_view lines, Pieces& pieces) {
 
 void error_log(std::string_view bytes) {
   Pieces pieces;
-  importer::read_error_log(importer::plain_lines(importer::decoded(bytes)), pieces);
+  const std::string plain = importer::plain_lines(importer::decoded(bytes));
+  const std::string bare = importer::bare_lines(plain);
+  importer::Account account;
+  importer::Ledger ledger(plain, bare, account);
+  importer::read_error_log(ledger, pieces);
+  ledger.close();
   const Report report = judge::assess(importer::merge(std::move(pieces.all())));
   ensure(report.seen.log_events.empty() || !report.findings.empty(), "a known error has a finding");
 }
@@ -71,6 +76,16 @@ void error_log(std::string_view bytes) {
 void check_report(const Report& report) {
   ensure(!contains(render::text(report), "\x1b"), "text stays text");
   report_to_json(report);
+}
+
+template <void (*Read)(std::string_view, Pieces&)>
+void judged_format(std::string_view bytes) {
+  Pieces pieces;
+  const std::string lines = importer::bare_lines(importer::plain_lines(bytes));
+  Read(lines, pieces);
+  Evidence evidence = importer::merge(std::move(pieces.all()));
+  check_evidence(evidence);
+  check_report(judge::assess(std::move(evidence)));
 }
 
 void saved_report(std::string_view bytes) {
@@ -127,6 +142,20 @@ std::span<const Target> targets() {
       Target{"smi-q.txt", text_format<importer::read_smi_query>},
       Target{"smi-topo.txt", text_format<importer::read_smi_topo>},
       Target{"smi-nvlink.txt", text_format<importer::read_smi_nvlink>},
+      Target{"smi-table.txt", judged_format<importer::read_smi_table>},
+      Target{"smi-q.xml", judged_format<importer::read_smi_xml>},
+      Target{"smi-query.csv", judged_format<importer::read_smi_csv>},
+      Target{"smi-p2p.txt", judged_format<importer::read_smi_p2p>},
+      Target{"smi-nvlink-errors.txt", judged_format<importer::read_smi_nvlink_errors>},
+      Target{"lspci.txt", judged_format<importer::read_lspci>},
+      Target{"dcgm-diag.txt", judged_format<importer::read_dcgm_diag>},
+      Target{"gpu-burn.txt", judged_format<importer::read_gpu_burn>},
+      Target{"simple-p2p.txt", judged_format<importer::read_simple_p2p>},
+      Target{"ibstat.txt", judged_format<importer::read_ibstat>},
+      Target{"perftest.txt", judged_format<importer::read_perftest>},
+      Target{"nvshmem-perftest.txt", judged_format<importer::read_nvshmem_perftest>},
+      Target{"kernel.log", error_log},
+      Target{"kernel.log.gz", everything},
       Target{"figures.txt", typed_figures},
       Target{"errors.log", error_log},
       Target{"report.json", saved_report},

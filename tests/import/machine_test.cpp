@@ -53,7 +53,7 @@ TEST(SmiTopo, ReadsRoutesAndAffinityPastTheNetworkCards) {
   EXPECT_EQ(machine.gpus.size(), 2U);
   EXPECT_EQ(route_between(machine, 1, 0).nvlinks, 18);
   EXPECT_EQ(machine.gpu(1).numa_node, 1);
-  EXPECT_THROW(evidence_of({"GPU0 GPU1\nGPU0 X OK\nGPU1 OK X\n"}), UsageError);
+  EXPECT_EQ(evidence_of({"GPU0 GPU1\nGPU0 X OK\nGPU1 OK X\n"}).machine.peers.at(0).label, "");
 }
 
 TEST(SmiNvlink, CountsLinksThatAreDownAndIgnoresOtherListings) {

@@ -102,9 +102,7 @@ TEST(Pasted, ACutAtAnyByteInventsNoFigureAndAdmitsToWhatIsLost) {
 TEST(Pasted, ACutAtAnyByteMakesNoLinkLookWorse) {
   for (const std::string_view name : {"smi-q.txt", "smi-topo.txt", "smi-nvlink.txt"}) {
     const std::string text = fixture(name);
-    // The first GPU's list of links, cut after a whole line, can look like a smaller GPU's.
-    for (std::size_t length = name == "smi-nvlink.txt" ? text.find("02)") : 0; length < text.size();
-         ++length) {
+    for (std::size_t length = 0; length < text.size(); ++length) {
       const Machine machine = unless_refused(text.substr(0, length)).value_or(Evidence{}).machine;
       for (const PeerFacts& facts : machine.peers) ASSERT_EQ(facts.label, "NV18") << length;
       for (const Gpu& gpu : machine.gpus) {

@@ -1,9 +1,11 @@
 #include "cli/commands/explain.hpp"
 
 #include <CLI/CLI.hpp>
+#include <set>
 
 #include "cli/files.hpp"
 #include "cli/values.hpp"
+#include "expect/catalogue.hpp"
 #include "import/import.hpp"
 #include "judge/judge.hpp"
 #include "model/json.hpp"
@@ -14,6 +16,7 @@ namespace {
 struct ExplainOptions {
   std::vector<std::string> files;
   importer::TypedMachine typed;
+  std::vector<Nic> nics;
   std::optional<std::string> error;
   expect::Overrides overrides;
   bool overridden = false;
@@ -45,6 +48,8 @@ void add_explain_options(CLI::App& command, ExplainOptions& options) {
   add_text_option(
       command, "--count", "N", "How many such GPUs the machine has",
       [&](const std::string& text) { typed.count = static_cast<int>(parse_whole(text, 1, 128)); });
+  add_text_option(command, "--nics", "NxGBPS", "The network adapters of each node: 8x400",
+                  [&](const std::string& text) { options.nics = importer::parse_nics(text); });
   add_text_option(command, "--error", "CODE_OR_TEXT", "A CUDA code, name or message, or an Xid",
                   [&](const std::string& text) { options.error = text; });
   add_expect_option(command, options.overrides, options.output);
@@ -57,7 +62,7 @@ void check_combination(const ExplainOptions& options) {
   const bool described =
       !typed.figures.empty() || typed.pcie || !typed.route_label.empty() || typed.count;
   const bool files = !options.files.empty();
-  if (options.error && (files || named || described))
+  if (options.error && (files || named || described || !options.nics.empty()))
     throw UsageError("--error goes without files, --gpu and figures");
   if (described && files)
     throw UsageError("--measured, --pcie, --topo and --count go with --gpu, not with files");
@@ -104,7 +109,29 @@ Report explain_one_error(const std::string& text) {
   return *report;
 }
 
-Report explain_figures(importer::TypedMachine typed, const expect::Overrides& overrides) {
+/// Adds what the options say and the files do not.
+void add_typed_facts(const ExplainOptions& options, Evidence& evidence) {
+  const std::string& name = options.typed.gpu_name;
+  const auto match = expect::find_model(name);
+  std::set<std::string> kept;
+  for (Gpu& gpu : evidence.machine.gpus) {
+    // Early drivers call a new model "NVIDIA Graphics Device".
+    const auto own = expect::find_model(gpu);
+    if (gpu.name.empty() || (match && !own)) gpu.name = name;
+    if (match && own && own->model->family != match->model->family) kept.insert(own->model->name);
+  }
+  for (const std::string& model : kept)
+    evidence.seen.notes.push_back(
+        fmt::format("The files name the {}, so --gpu was not used for it.", model));
+  if (evidence.machine.nics.empty()) {
+    evidence.machine.nics = options.nics;
+  } else if (!options.nics.empty()) {
+    evidence.seen.notes.emplace_back("The files list the adapters, so --nics was not used.");
+  }
+}
+
+Report explain_figures(const ExplainOptions& options) {
+  importer::TypedMachine typed = options.typed;
   const bool all_reduce = std::any_of(
       typed.figures.begin(), typed.figures.end(),
       [](const importer::TypedFigures& each) { return each.metric == Metric::allreduce; });
@@ -117,7 +144,8 @@ Report explain_figures(importer::TypedMachine typed, const expect::Overrides& ov
         "The all-reduce was taken to be over {} GPUs of one machine; --count says otherwise.",
         usual));
   }
-  return judge::assess(std::move(evidence), overrides);
+  add_typed_facts(options, evidence);
+  return judge::assess(std::move(evidence), options.overrides);
 }
 
 int run_explain(const ExplainOptions& options) {
@@ -129,16 +157,16 @@ int run_explain(const ExplainOptions& options) {
     report = explain_one_error(*options.error);
   } else if (options.files.empty()) {
     report = options.typed.figures.empty() ? what_to_expect(options.typed, options.overrides)
-                                           : explain_figures(options.typed, options.overrides);
+                                           : explain_figures(options);
   } else {
     importer::Imported imported = import_files(options.files);
     if (imported.saved && !options.overridden)
       return deliver(std::move(*imported.saved), options.output);
     if (imported.saved && spans_nodes(*imported.saved))
       throw UsageError("--expect is about one machine, and this report is about many");
-    for (Gpu& gpu : imported.evidence.machine.gpus) {
-      if (gpu.name.empty()) gpu.name = options.typed.gpu_name;
-    }
+    std::vector<std::string>& notes = imported.evidence.seen.notes;
+    if (!imported.saved) notes.insert(notes.begin(), imported.account);
+    add_typed_facts(options, imported.evidence);
     report = judge::assess(std::move(imported.evidence), options.overrides, imported.from_later);
   }
   stamp.apply(report);

@@ -48,7 +48,7 @@ class BandwidthTestReader {
  public:
   explicit BandwidthTestReader(Pieces& pieces) : pieces_(pieces) {}
 
-  void read(std::string_view line) {
+  bool read(std::string_view line) {
     std::string_view rest = line;
     if (const auto metric = copy_metric(line)) {
       read_title(*metric, line);
@@ -58,16 +58,22 @@ class BandwidthTestReader {
     } else if (line.starts_with("Result = ") && !tables_.empty()) {
       closed_ = true;
       finish();
+      return line == "Result = PASS";
     } else if (const auto listed = take(rest, "Device ") ? parse_listed_gpu(rest) : std::nullopt) {
       if (!tables_.empty()) finish();
       listed_ = listed;
+      return announced_;
     } else if (!tables_.empty()) {
       CopyTable& table = tables_.back();
       if (line.starts_with("PAGEABLE")) table.pageable = true;
       if (line.starts_with("Transfer Size")) table.read_unit(line);
       const std::string_view bytes = take_word(line);
       table.offer(bytes, line);
+      return parse_figure(bytes) && parse_figure(line);
+    } else {
+      return false;
     }
+    return true;
   }
 
   void finish() {
@@ -139,8 +145,7 @@ class BandwidthTestReader {
 
 void read_bandwidth_test(std::string_view lines, Pieces& pieces) {
   BandwidthTestReader reader(pieces);
-  while (!lines.empty()) reader.read(take_line(lines));
-  reader.finish();
+  read_lines(lines, reader, pieces);
 }
 
 }  // namespace gpuvet::importer

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <unordered_set>
+
 #include "import/formats.hpp"
 #include "import/text/clean_up.hpp"
 #include "import/text/words.hpp"
@@ -9,14 +11,31 @@
 
 namespace gpuvet::importer {
 
-void read_error_log(std::string_view lines, Pieces& pieces) {
+namespace {
+
+/// The kernel's own stamp and all after it, which are the same in every copy of its line.
+std::string_view kernel_record_in(std::string_view whole) {
+  const std::size_t open = whole.find('[');
+  if (open == std::string_view::npos) return {};
+  const std::string_view record = whole.substr(open);
+  return made_of(time_of(record), "0123456789.") ? record : "";
+}
+
+}  // namespace
+
+void read_error_log(Ledger& ledger, Pieces& pieces) {
   constexpr std::size_t most_errors = 5000;
   logs::Reader reader;
-  while (!lines.empty() && reader.events().size() <= most_errors) {
-    const std::string_view whole = take_line(lines);
-    const std::string_view line = without_stamps(whole);
-    reader.read(line, trim(whole.substr(0, whole.find(line))));
-  }
+  // A bug report holds the kernel's log several times, from dmesg and from the system's journals.
+  std::unordered_set<std::string_view> records;
+  ledger.offer_rest([&](std::string_view whole) {
+    if (reader.events().size() > most_errors) return false;
+    const std::string_view record = kernel_record_in(whole);
+    if (records.contains(record)) return true;
+    if (!reader.read(without_stamps(whole), time_of(whole))) return false;
+    if (!record.empty()) records.insert(record);
+    return true;
+  });
   Piece piece{"the log"};
   piece.seen.log_events = reader.events();
   if (piece.seen.log_events.size() > most_errors) {
@@ -42,10 +61,12 @@ bool read_lone_error(std::string_view lines, Pieces& pieces) {
 
 bool read_quiet_kernel_log(std::string_view lines, Pieces& pieces) {
   const auto appears = [&](std::string_view sign) { return contains(lines, sign); };
-  if (std::ranges::none_of(names("NVRM: ", "] Linux version ", " kernel: "), appears)) return false;
+  if (std::ranges::none_of(names("NVRM: ", "] Linux version ", " kernel: ", "] [tid ", "kern :"),
+                           appears))
+    return false;
   Piece piece{"the log"};
   piece.seen.notes.emplace_back(
-      "The kernel log holds no GPU error that gpuvet knows. That does not show the GPUs to be "
+      "The log holds no GPU error that gpuvet knows. That does not show the GPUs to be "
       "sound; `gpuvet check` tries them.");
   pieces.add(std::move(piece));
   return true;

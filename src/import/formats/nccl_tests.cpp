@@ -190,6 +190,9 @@ void read_nccl_tests(std::string_view lines, Pieces& pieces) {
   NcclRun run;
   while (!lines.empty()) {
     std::string_view line = take_line(lines);
+    if (contains(line, "NCCL INFO ") || line.starts_with("Out of bounds") ||
+        line.starts_with("size count "))
+      pieces.claim(line);
     if (take(line, "Collective test starting: ")) {
       finish_nccl_run(run, pieces);
       run.program = line;

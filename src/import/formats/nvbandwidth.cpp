@@ -153,15 +153,16 @@ void NvbandwidthRun::list_gpu(std::string_view text) {
   gpu.address = parse_address(listed->detail);
 }
 
-void NvbandwidthRun::check_message(std::string_view message, std::string_view test) {
+bool NvbandwidthRun::check_message(std::string_view message, std::string_view test) {
   if (contains(message, "smaller than the default buffer size")) small_buffer = true;
   const bool wrong = contains(message, "Invalid value when checking the pattern") ||
                      contains(message, "h_errorFlag == 0");
-  if (!wrong || !piece.seen.defects.empty()) return;
+  if (!wrong || !piece.seen.defects.empty()) return wrong;
   Defect& defect = piece.seen.defects.emplace_back();
   defect.check = check_of_test(test);
   defect.step = test.empty() ? "nvbandwidth" : fmt::format("nvbandwidth's {}", test);
   defect.detail = "nvbandwidth found wrong data after a copy, and does not say on which GPU";
+  return true;
 }
 
 std::optional<int> NvbandwidthRun::release() const {
@@ -173,12 +174,15 @@ Piece NvbandwidthRun::finish() {
   // From 0.9 it can be told to try only a sample of the pairs.
   Translator translator(piece, release().value_or(9) < 9);
   std::set<std::string_view> unused;
+  const std::size_t listed = piece.gpus.size();
   for (const NvbandwidthTest& test : tests) {
     const bool whole =
         is_peer_test(test.name) ? test.matrix.is_square() : !test.matrix.rows.empty();
     if (!whole && piece.seen.defects.empty()) {
       piece.mark_cut(check_of_test(test.name), test.name.empty() ? "in a test" : "in " + test.name);
     }
+    if (whole && test.matrix.columns < listed && !test.name.starts_with("multinode"))
+      piece.mark_cut(check_of_test(test.name), "at the right, or covers only some of its GPUs");
     if (test.name.starts_with("multinode")) {
       piece.leave_unjudged(Check::peer,
                            "nvbandwidth's multinode tests span machines, and gpuvet judges one");

@@ -23,7 +23,7 @@ struct NvbandwidthRun {
   /// Takes "0: NVIDIA H100 (00000000:1b:00)".
   void list_gpu(std::string_view text);
   /// Notes wrong data, if that is what `message` reports.
-  void check_message(std::string_view message, std::string_view test);
+  bool check_message(std::string_view message, std::string_view test);
   /// The minor version: 8 for "v0.8".
   std::optional<int> release() const;
   Piece finish();

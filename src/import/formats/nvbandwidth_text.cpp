@@ -22,7 +22,7 @@ class NvbandwidthTextReader {
  public:
   explicit NvbandwidthTextReader(Pieces& pieces) : pieces_(pieces) {}
 
-  void read(std::string_view line) {
+  bool read(std::string_view line) {
     std::string_view rest = line;
     if (take(rest, "nvbandwidth Version:")) {
       finish();
@@ -30,8 +30,11 @@ class NvbandwidthTextReader {
       state_.announced = true;
     } else if (take(rest, "Running ")) {
       start_test(test_name(rest));
+      return !test_name(rest).empty();
     } else if (take(rest, "SUM ") || take(rest, "&&&& PERF ")) {
-      end_matrix(test_name(take_word(rest)));
+      const std::string_view name = test_name(take_word(rest));
+      end_matrix(name);
+      return !name.empty();
     } else if (contains(line, "(column)")) {
       start_matrix(line);
     } else if (line.starts_with("Waived") || line.starts_with("Waiving ")) {
@@ -41,9 +44,11 @@ class NvbandwidthTextReader {
       state_.closed = true;
     } else {
       if (state_.run.tests.empty()) read_heading(line);
-      if (state_.in_matrix) state_.run.tests.back().matrix.offer(line, 2);
-      state_.run.check_message(line, state_.running);
+      return (state_.in_matrix && state_.run.tests.back().matrix.offer(line, 2)) ||
+             state_.run.check_message(line, state_.running) ||
+             (state_.announced && state_.run.tests.empty() && line.starts_with("Device "));
     }
+    return true;
   }
 
   void finish() {
@@ -116,8 +121,7 @@ class NvbandwidthTextReader {
 
 void read_nvbandwidth_text(std::string_view lines, Pieces& pieces) {
   NvbandwidthTextReader reader(pieces);
-  while (!lines.empty()) reader.read(take_line(lines));
-  reader.finish();
+  read_lines(lines, reader, pieces);
 }
 
 }  // namespace gpuvet::importer

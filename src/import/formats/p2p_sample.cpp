@@ -41,7 +41,7 @@ class P2pTestReader {
  public:
   explicit P2pTestReader(Pieces& pieces) : pieces_(pieces) {}
 
-  void read(std::string_view line) {
+  bool read(std::string_view line) {
     if (const auto table = p2p_table_titled(line)) {
       if (tables_.contains(*table)) finish();
       open_ = &tables_[*table];
@@ -57,9 +57,10 @@ class P2pTestReader {
       if (from && to && from != to) piece_.pair(*from, *to).access = line.starts_with("CAN ");
     } else if (line.starts_with("CPU 0")) {
       open_ = nullptr;  // the time that the host took to queue the copies
-    } else if (open_ != nullptr) {
-      open_->offer(line, decimals_);
+    } else {
+      return open_ != nullptr && open_->offer(line, decimals_);
     }
+    return true;
   }
 
   void finish() {
@@ -155,8 +156,7 @@ class P2pTestReader {
 
 void read_p2p_test(std::string_view lines, Pieces& pieces) {
   P2pTestReader reader(pieces);
-  while (!lines.empty()) reader.read(take_line(lines));
-  reader.finish();
+  read_lines(lines, reader, pieces);
 }
 
 }  // namespace gpuvet::importer

@@ -45,26 +45,31 @@ class PeerBandwidthReader {
  public:
   explicit PeerBandwidthReader(Pieces& pieces) : pieces_(pieces) {}
 
-  void read(std::string_view line, bool last) {
+  bool read(std::string_view line, bool last) {
     if (const auto title = read_peer_title(line)) {
       finish();
       title_ = title;
     } else if (const auto listed = read_gpu_name(line)) {
       finish();
       names_[listed->index] = listed->name;
+      return false;  // many tools list their GPUs so
     } else if (auto table = PeerTable::from_heading(line)) {
       finish();
       table_ = std::move(table);
       interrupted_ = false;
+      return title_.has_value();
     } else if (table_ && line == "Every word arrived.") {
       closed_ = true;
       finish();
     } else if (table_ && line.ends_with(" words arrived wrong.")) {
       add_defect(line);
       finish();
-    } else if (table_) {
-      read_row(line, last);
+    } else {
+      const std::size_t rows = rows_;
+      if (table_) read_row(line, last);
+      return rows_ > rows;
     }
+    return true;
   }
 
   void finish() {
@@ -176,8 +181,8 @@ class PeerBandwidthReader {
 void read_peer_bandwidth(std::string_view lines, Pieces& pieces) {
   PeerBandwidthReader reader(pieces);
   while (!lines.empty()) {
-    const std::string line = with_ascii_punctuation(take_line(lines));
-    reader.read(line, lines.empty());
+    const std::string_view line = take_line(lines);
+    if (reader.read(with_ascii_punctuation(line), lines.empty())) pieces.claim(line);
   }
   reader.finish();
 }

@@ -17,6 +17,10 @@ std::string plain_lines(std::string_view text);
 std::string_view without_stamps(std::string_view line);
 /// The same, and without labels such as "node-1:", which in a message can be a part of it.
 std::string_view without_prefixes(std::string_view line);
+/// The time among the stamps of a plain line, as it is written; empty when there is none.
+std::string_view time_of(std::string_view line);
+/// Whether its stamps are those of dmesg or the system log.
+bool is_kernel_line(std::string_view line);
 /// Plain lines, each without its prefixes.
 std::string bare_lines(std::string_view lines);
 

@@ -20,22 +20,24 @@ std::size_t count_headings(std::string_view line) {
 
 }  // namespace
 
-void Matrix::offer(std::string_view line, std::size_t decimals) {
+bool Matrix::offer(std::string_view line, std::size_t decimals) {
   if (columns == 0) {
     columns = count_headings(line);
-    if (columns > 0) return;
+    if (columns > 0) return true;
   }
   const auto row = parse_index(take_word(line));
-  if (!row || is_square() || (!rows.empty() && *row <= rows.rbegin()->first)) return;
+  if (!row || (!rows.empty() && *row <= rows.rbegin()->first)) return false;
   const std::vector<std::string_view> words = words_of(line);
-  if (words.empty() || words.size() != columns || static_cast<std::size_t>(*row) >= columns) return;
+  if (words.empty() || words.size() != columns) return false;
   std::vector<std::optional<double>> cells;
   for (const std::string_view word : words) {
     cells.push_back(parse_figure(word));
-    if (!cells.back() && word != "N/A") return;
+    if (!cells.back() && word != "N/A") return false;
   }
-  if (cells.back() && after(words.back(), ".").size() < decimals) return;
-  rows[*row] = std::move(cells);
+  if (cells.back() && after(words.back(), ".").size() < decimals) return false;
+  narrowed = narrowed || static_cast<std::size_t>(*row) == columns;
+  if (static_cast<std::size_t>(*row) < columns) rows[*row] = std::move(cells);
+  return true;
 }
 
 std::optional<double> Matrix::at(int row, int column) const {

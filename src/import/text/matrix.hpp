@@ -12,12 +12,14 @@ struct Matrix {
   std::size_t columns = 0;
   std::map<int, std::vector<std::optional<double>>> rows;  ///< only whole ones; "N/A" is empty
 
+  bool narrowed = false;  ///< it has more rows than columns, so it was cut at the right
+
   /// Takes a line if it is the column numbers or the next row. With `decimals`, a row whose last
   /// figure has fewer was cut in the middle of that figure.
-  void offer(std::string_view line, std::size_t decimals);
+  bool offer(std::string_view line, std::size_t decimals);
 
   std::optional<double> at(int row, int column) const;
-  bool is_square() const { return columns > 0 && rows.size() == columns; }
+  bool is_square() const { return columns > 0 && rows.size() == columns && !narrowed; }
 
   /// Calls `visit(row, column, figure)` for each figure.
   template <class Visit>

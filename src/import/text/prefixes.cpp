@@ -28,11 +28,17 @@ bool take_time(std::string_view& line) {
                                  "F", "UTC", "AM", "PM");
   std::string_view rest = line;
   std::string_view word = take_word(rest);
-  if (has(months, word) && parse_index(take_word(rest))) word = take_word(rest);
+  // journalctl names the month in the user's language.
+  const bool month = has(months, word) ||
+                     (word.size() <= 8 && contains(line.substr(0, longest_prefix), " kernel: ") &&
+                      !is_time(word) && !word.starts_with('['));
+  if (month && parse_index(take_word(rest))) word = take_word(rest);
   if (!is_time(word)) return false;
   do {
     line = rest;
-  } while (has(fillers, take_word(rest)));
+    word = take_word(rest);
+    // A bar that another closes is a table's.
+  } while (has(fillers, word) && !(word == "|" && rest.ends_with('|')));
   // The system log goes on with "host program[pid]:".
   rest = line;
   const std::string_view host = take_word(rest);
@@ -60,7 +66,16 @@ bool take_bracketed(std::string_view& line) {
   return true;
 }
 
+/// "kern :err :", from dmesg --decode.
+bool take_facility(std::string_view& line) {
+  const std::size_t end = line.substr(0, 16).find(": ");
+  if (!line.starts_with("kern :") || end == std::string_view::npos) return false;
+  line.remove_prefix(end + 1);
+  return true;
+}
+
 bool take_stamp(std::string_view& line) {
+  if (take_facility(line)) return true;
   if (take(line, "```") || take(line, ">") || take(line, "#") || take_bracketed(line) ||
       take_time(line))
     return true;
@@ -76,7 +91,7 @@ bool take_stamp(std::string_view& line) {
 bool take_label(std::string_view& line) {
   std::string_view rest = line;
   const std::string_view word = take_word(rest);
-  if (word.empty() || contains(word, "\"")) return false;
+  if (word.empty() || word.starts_with('|') || contains(word, "\"")) return false;
   const bool host = word.ends_with(':') && ((word[0] >= 'a' && word[0] <= 'z') || has_digit(word));
   if (!host && !take(rest, "|")) return false;
   line = rest;
@@ -97,6 +112,38 @@ std::string_view stripped(std::string_view line, bool labels) {
 std::string_view without_stamps(std::string_view line) { return stripped(line, false); }
 
 std::string_view without_prefixes(std::string_view line) { return stripped(line, true); }
+
+namespace {
+
+std::string_view stamps_of(std::string_view line) {
+  return line.substr(0, static_cast<std::size_t>(without_stamps(line).data() - line.data()));
+}
+
+}  // namespace
+
+std::string_view time_of(std::string_view line) {
+  const std::string_view stamps = stamps_of(line);
+  const std::size_t bracket = stamps.find('[');
+  std::string_view rest = stamps.substr(0, bracket);
+  std::size_t end = 0;
+  while (!rest.empty()) {
+    const std::string_view word = take_word(rest);
+    if (is_time(word)) end = static_cast<std::size_t>(word.end() - stamps.begin());
+  }
+  std::string_view time = stamps.substr(0, end);
+  take_facility(time);
+  if (!time.empty() || bracket == std::string_view::npos) return trim(time);
+  rest = stamps.substr(bracket + 1);
+  time = trim(take_until(rest, "]"));
+  const bool uptime = made_of(time, "0123456789.") && contains(time, ".");
+  return uptime || (std::ranges::count(time, ':') == 2 && !contains(time, ".cpp")) ? time : "";
+}
+
+bool is_kernel_line(std::string_view line) {
+  const std::string_view stamps = stamps_of(line);
+  return contains(stamps, "kern") || (line.starts_with('[') && !time_of(line).empty() &&
+                                      !contains(time_of(line), "-") && !contains(line, "[tid "));
+}
 
 std::string bare_lines(std::string_view lines) {
   std::string bare;

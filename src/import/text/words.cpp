@@ -29,6 +29,14 @@ std::vector<std::string_view> words_of(std::string_view line) {
   return words;
 }
 
+std::vector<std::string_view> barred_cells(std::string_view line) {
+  constexpr std::size_t most_cells = 32;
+  std::vector<std::string_view> cells;
+  if (!take(line, "|")) return cells;
+  while (!line.empty() && cells.size() < most_cells) cells.push_back(trim(take_until(line, "|")));
+  return cells;
+}
+
 bool made_of(std::string_view text, std::string_view letters) {
   return !text.empty() && text.find_first_not_of(letters) == std::string_view::npos;
 }

@@ -17,6 +17,9 @@ std::string_view after(std::string_view text, std::string_view marker);
 /// The first words of a line: no format has more than these.
 std::vector<std::string_view> words_of(std::string_view line);
 
+/// The first cells of "| a | b |", trimmed. Empty for a line that does not start with a bar.
+std::vector<std::string_view> barred_cells(std::string_view line);
+
 inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool made_of(std::string_view text, std::string_view letters);
 

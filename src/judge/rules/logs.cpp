@@ -1,66 +1,171 @@
+// Pasted logs, and the faults that other tools state. One fault writes many lines, and gets one
+// finding.
+
 #include "judge/errors.hpp"
+#include "judge/places.hpp"
 #include "judge/rules.hpp"
 #include "judge/wording.hpp"
+#include "logs/kernel_lines.hpp"
 
 namespace gpuvet::judge {
 namespace {
 
-struct Sightings {
-  const LogEvent* worst = nullptr;
-  std::size_t count = 0;
-  std::vector<Cause> further;
-};
+struct Sighting {
+  const LogEvent* event;
+  const KnownError* known;
+  Severity severity;
+  std::vector<int> gpus;
 
-std::vector<int> gpus_logged(const Machine& machine, const LogEvent& event) {
-  for (const Gpu& gpu : machine.gpus) {
-    if (!event.address.empty() && gpu.address.starts_with(event.address)) return {gpu.index};
+  std::string device() const { return event->address.substr(0, logs::device_address_length); }
+  bool on_bus() const { return event->source == LogSource::aer; }
+  /// Whether its address is a GPU's.
+  bool names_gpu() const {
+    if (on_bus()) return !gpus.empty() || event->line.starts_with("nvidia ");
+    return !event->address.empty() && severity > Severity::info &&
+           (event->source == LogSource::xid || event->source == LogSource::library);
   }
-  return {};
+
+  /// Of lines that are equally grave, the one nearest the cause leads, whatever their order.
+  auto weight() const {
+    constexpr std::array leading{Code::gpu_lost, Code::memory_ecc, Code::nvlink_errors,
+                                 Code::gpu_error};
+    const bool echo = event->source == LogSource::xid && has(std::array{45, 154}, event->number);
+    return std::tuple(severity, !echo && !known->is_symptom,
+                      leading.end() - std::ranges::find(leading, event->code), names_gpu(),
+                      -event->number);
+  }
+};
+using Sightings = std::vector<Sighting>;
+
+Sightings sightings_in(const Inquiry& inquiry) {
+  Sightings all;
+  std::map<std::string, const LogEvent*> withdrawals;
+  bool fatal_on_bus = false;
+  for (const LogEvent& event : inquiry.seen().log_events) {
+    if (event.age) continue;  // of the machine's own log, which has a rule of its own
+    const KnownError& known = logs::meaning_of(event);
+    all.push_back(
+        {&event, &known, std::min(known.severity, event.severity),
+         event.gpus.empty() ? place_of(inquiry.machine(), event.address).gpus : event.gpus});
+    fatal_on_bus |= all.back().on_bus() && logs::says_fatal(lower_case(event.line));
+    if (event.code == Code::needs_reset && known.severity == Severity::info)
+      withdrawals[event.address] = &event;
+  }
+  for (Sighting& each : all) {
+    // A pasted log does not show whether another device has anything to do with a GPU.
+    if (each.on_bus() && !(fatal_on_bus && each.names_gpu()))
+      each.severity = std::min(each.severity, Severity::warn);
+    constexpr std::uint64_t flood = 100;
+    if (each.on_bus() && each.event->count >= flood)
+      each.severity = std::max(each.severity, Severity::warn);
+    const auto withdrawal = withdrawals.find(each.event->address);
+    if (each.event->number == 154 && withdrawal != withdrawals.end() &&
+        withdrawal->second->count >= each.event->count && withdrawal->second > each.event)
+      each.severity = Severity::info;
+  }
+  return all;
 }
 
-void add_sighting(Sightings& sightings, const LogEvent& event, const KnownError& known) {
-  if (sightings.count++ == 0 || event.severity > sightings.worst->severity)
-    sightings.worst = &event;
-  const auto same = [&](const Cause& cause) { return cause.text == known.cause; };
-  if (std::none_of(sightings.further.begin(), sightings.further.end(), same)) {
-    sightings.further.push_back(cause_of(known, Confidence::possible));
+/// The lines of each fault, the leading one first, in the order of the log.
+std::vector<Sightings> by_fault(Sightings all) {
+  std::ranges::stable_sort(all, std::greater{}, &Sighting::weight);
+  std::vector<Sightings> faults;
+  std::map<std::string, std::size_t> failed_gpus;
+  std::optional<std::size_t> failed_link;
+  std::optional<std::size_t> first_failure;
+  std::optional<std::size_t> first_cause;
+  std::map<std::tuple<Code, const KnownError*, std::vector<int>>, std::size_t> kinds;
+  const auto fault_behind = [&](const Sighting& each) -> std::optional<std::size_t> {
+    const auto failed = failed_gpus.find(each.device());
+    if (failed != failed_gpus.end()) return failed->second;
+    if (each.on_bus() && !each.names_gpu() && failed_link) return failed_link;
+    // One GPU's failure makes the driver ask for a reset of all.
+    if (each.event->code == Code::needs_reset && each.event->number == 154) return first_failure;
+    return each.known->is_symptom ? first_cause : std::nullopt;
+  };
+  for (const Sighting& each : all) {
+    // Mistakes in a program are each their own.
+    const bool apart =
+        each.event->code == Code::program_error || each.event->source == LogSource::tool;
+    std::optional<std::size_t> place = fault_behind(each);
+    if (!place) {
+      place = kinds
+                  .try_emplace({each.event->code, apart ? each.known : nullptr, each.gpus},
+                               faults.size())
+                  .first->second;
+    }
+    if (*place == faults.size()) faults.emplace_back();
+    faults[*place].push_back(each);
+    if (!first_cause && each.severity > Severity::info && !each.known->is_symptom)
+      first_cause = place;
+    if (each.severity < Severity::fail || !each.names_gpu()) continue;
+    failed_gpus.try_emplace(each.device(), *place);
+    if (!first_failure) first_failure = place;
+    if (!failed_link && (each.on_bus() || each.event->code == Code::gpu_lost)) failed_link = place;
   }
+  std::ranges::sort(faults, {}, [](const Sightings& fault) { return fault.front().event; });
+  return faults;
+}
+
+std::string state_sightings(const Sightings& fault) {
+  constexpr std::size_t most_listed = 8;
+  const LogEvent& lead = *fault.front().event;
+  std::uint64_t lines = 0;
+  std::set<std::string> devices;
+  std::set<std::string> others;
+  for (const Sighting& each : fault) {
+    const LogEvent& event = *each.event;
+    const bool same = each.known == fault.front().known && event.number == lead.number;
+    if (same) lines += event.count;
+    if (same && !event.address.empty() && devices.size() < most_listed)
+      devices.insert(each.device());
+    if (same || others.size() == most_listed) continue;
+    if (event.source == LogSource::xid) others.insert(fmt::format("Xid {}", event.number));
+    if (event.source == LogSource::sxid) others.insert(fmt::format("SXid {}", event.number));
+    if (each.on_bus()) others.insert("PCIe errors");
+  }
+  if (lead.source == LogSource::tool) return printable(lead.line) + ".";
+  std::string text = fmt::format("The log says {}.", quote(lead.line));
+  if (devices.size() > 1 ||
+      (!devices.empty() && !contains(lower_case(lead.line), *devices.begin())))
+    text += fmt::format(" It names {}.", printable(fmt::format("{}", fmt::join(devices, ", "))));
+  if (lines > 1) text += fmt::format(" It has {} such lines.", lines);
+  if (!lead.first.empty() && lead.first == lead.last)
+    text += fmt::format(" The time is {}.", printable(lead.first));
+  if (!lead.first.empty() && !lead.last.empty() && lead.first != lead.last)
+    text += fmt::format(" This one first comes at {} and last at {}.", printable(lead.first),
+                        printable(lead.last));
+  if (!others.empty()) text += fmt::format(" With it come {}.", fmt::join(others, ", "));
+  return text;
+}
+
+std::vector<Cause> causes_of_fault(const Sightings& fault) {
+  const Sighting& lead = fault.front();
+  std::vector<Cause> causes{cause_of(*lead.known, Confidence::likely)};
+  if (!lead.known->other_cause.empty())
+    causes.push_back({std::string(lead.known->other_cause), std::string(lead.known->other_fix)});
+  std::set<std::string_view> told{lead.known->cause};
+  for (const Sighting& each : fault) {
+    if (each.severity < lead.severity || each.known->is_symptom ||
+        !told.insert(each.known->cause).second)
+      continue;
+    if (each.known == &logs::reboot_request())
+      causes.front().fix += " The driver asks for a reboot, so a reset is not enough.";
+    if (each.event->number != 154) causes.push_back(cause_of(*each.known, Confidence::possible));
+  }
+  return causes;
 }
 
 }  // namespace
 
 void find_logged_errors(Inquiry& inquiry) {
-  // One fault writes many lines, so they are gathered by code and GPU. Mistakes in a program are
-  // each their own.
-  std::map<std::tuple<Code, std::string, const KnownError*>, Sightings> gathered;
-  for (const LogEvent& event : inquiry.seen().log_events) {
-    if (event.age) continue;  // of the machine's own log, which has a rule of its own
-    const KnownError& known = logs::meaning_of(event);
-
-    const bool apart = event.code == Code::program_error;
-    add_sighting(gathered[{event.code, event.address, apart ? &known : nullptr}], event, known);
-  }
-  std::vector<const Sightings*> in_order;
-  in_order.reserve(gathered.size());
-  for (const auto& [key, sightings] : gathered) in_order.push_back(&sightings);
-  std::sort(in_order.begin(), in_order.end(),
-            [](const Sightings* one, const Sightings* other) { return one->worst < other->worst; });
-
-  for (const Sightings* sightings : in_order) {
-    const KnownError& known = logs::meaning_of(*sightings->worst);
-    std::vector<Cause> causes{cause_of(known, Confidence::likely)};
-    std::copy_if(sightings->further.begin(), sightings->further.end(), std::back_inserter(causes),
-                 [&](const Cause& cause) { return cause.text != known.cause; });
-    std::string evidence = fmt::format("The log says {}.", quote(sightings->worst->line));
-    if (sightings->count > 1) evidence += fmt::format(" It has {} such lines.", sightings->count);
-    const auto gpus = gpus_logged(inquiry.machine(), *sightings->worst);
-    // A pasted log does not show whether that device has anything to do with a GPU.
-    const bool elsewhere = gpus.empty() && sightings->worst->source == LogSource::aer;
-    const Severity severity = std::min(known.severity, elsewhere ? Severity::warn : Severity::fail);
-
-    if (inquiry.found(known.code, gpus, severity)) continue;
-    inquiry.add(known.code,
-                with_causes({.severity = severity, .gpus = gpus, .evidence = evidence}, causes));
+  for (const Sightings& fault : by_fault(sightings_in(inquiry))) {
+    const Sighting& lead = fault.front();
+    if (inquiry.found(lead.known->code, lead.gpus, lead.severity)) continue;
+    inquiry.add(lead.known->code, with_causes({.severity = lead.severity,
+                                               .gpus = lead.gpus,
+                                               .evidence = state_sightings(fault)},
+                                              causes_of_fault(fault)));
   }
 }
 

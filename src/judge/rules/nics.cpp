@@ -25,7 +25,9 @@ class Units {
 
   /// The ports of one card differ only in the function, which ends the address.
   std::string of(const Nic* nic) const {
-    return by_port_ ? nic->name : nic->address.substr(0, nic->address.find('.'));
+    if (nic->card && !by_port_) return std::to_string(*nic->card);
+    return by_port_ || nic->address.empty() ? nic->name
+                                            : nic->address.substr(0, nic->address.find('.'));
   }
 
   std::size_t count(const Ports& ports) const {
@@ -96,9 +98,11 @@ class NicRules {
 
   /// For `odd` units beside `good` ones of their model; empty when machines are built that way.
   std::optional<Severity> weigh(std::size_t good, std::size_t odd) const {
-    const std::size_t gpus = gpu_count();
+    // Pasted evidence may not show the GPUs, and most machines have one adapter for each.
+    const bool guessed = inquiry_.imported() && gpu_count() == 0;
+    const std::size_t gpus = guessed ? good + odd : gpu_count();
     if (good == 0 || odd == 0 || good >= gpus) return std::nullopt;
-    if (gpus % good != 0 && good > odd) return Severity::fail;
+    if (gpus % good != 0 && good > odd) return guessed ? Severity::warn : Severity::fail;
     return good + odd >= std::max<std::size_t>(gpus, 4) ? std::optional(Severity::warn)
                                                         : std::nullopt;
   }
@@ -243,7 +247,11 @@ class NicRules {
   void sum_up() {
     const Ports active = those(ports_, is_active);
     if (!ports_.empty() && active.empty() && told_.empty()) {
-      add(Code::nic_down, Severity::info, {}, "No RDMA port is active.",
+      // Whoever pastes the ports' state expects them to work.
+      add(Code::nic_down,
+          inquiry_.imported() && !has(inquiry_.request().checks, Check::nic) ? Severity::warn
+                                                                             : Severity::info,
+          {}, "No RDMA port is active.",
           {"The machine is not cabled to a fabric, or its switch is off.",
            "if it should be, check the cables, and put \"nics\" in an --expect file."});
     }

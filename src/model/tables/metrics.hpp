@@ -29,6 +29,7 @@ enum class Metric {
   matmul,
   pattern_march,
   all_links,
+  rdma,
   count,
 };
 
@@ -131,6 +132,8 @@ inline constexpr auto metric_rows = std::to_array<MetricRow>({
      .counts = Counting::read_and_write, .sweeps = true},
     {.id = Metric::all_links, .name = "all-links", .label = "all links at once", .subject = "The load on all links",
      .check = Check::burn_in, .scope = Scope::gpu, .judging = Judging::none},
+    {.id = Metric::rdma, .name = "rdma", .label = "RDMA", .subject = "An RDMA transfer",
+     .check = Check::nic, .scope = Scope::host, .judging = Judging::none, .one_engine = true},
 });
 // clang-format on
 static_assert(has_every_row(metric_rows));

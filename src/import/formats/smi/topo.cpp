@@ -20,6 +20,7 @@ bool is_route(std::string_view word) {
 struct TopoTable {
   std::vector<int> columns;  ///< the GPUs of the heading, when it was pasted too
   std::map<int, Words> rows;
+  Words lines;
 };
 
 /// After the routes, to GPUs and then to network cards, come the CPUs and the NUMA node.
@@ -40,6 +41,9 @@ void finish_topo(TopoTable& table, Pieces& pieces) {
       for (const auto& row : table.rows) table.columns.push_back(row.first);
     }
     const std::size_t count = table.columns.size();
+    if (std::ranges::any_of(table.rows,
+                            [&](const auto& row) { return !has(table.columns, row.first); }))
+      piece.mark_cut(Check::peer, "at the right");
     for (const int from : table.columns) {
       piece.gpu(from);
       const Words& cells = table.rows[from];
@@ -62,6 +66,14 @@ void finish_topo(TopoTable& table, Pieces& pieces) {
       PeerFacts& back = piece.pair(ends.second, ends.first);
       if (back.label.empty()) back.label = facts.label;
     }
+    const auto on_nvlink = [](const auto& pair) { return pair.second.label.starts_with("NV"); };
+    if (count > 1 && piece.seen.skipped.empty() && std::ranges::none_of(piece.pairs, on_nvlink)) {
+      piece.seen.notes.emplace_back(
+          "nvidia-smi topo -m shows no NVLink, and looks the same when links are down. If these "
+          "GPUs "
+          "should have NVLink, add the output of `nvidia-smi nvlink -s`.");
+    }
+    for (const std::string_view line : table.lines) pieces.claim(line);
     pieces.add(std::move(piece));
   }
   table = {};
@@ -80,8 +92,10 @@ void read_smi_topo(std::string_view lines, Pieces& pieces) {
     if (is_route(words[1])) {
       if (table.rows.contains(*first)) finish_topo(table, pieces);
       table.rows[*first] = {words.begin() + 1, words.end()};
+      table.lines.push_back(line);
     } else if (topo_gpu(words[1]) || contains(line, "CPU Affinity")) {
       finish_topo(table, pieces);
+      table.lines.push_back(line);
       for (const std::string_view word : words) {
         const auto gpu = topo_gpu(word);
         if (gpu && !has(table.columns, *gpu)) table.columns.push_back(*gpu);

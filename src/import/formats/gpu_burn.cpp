@@ -1,0 +1,111 @@
+// gpu-burn: a progress line that it writes again and again, and a verdict for each GPU.
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "import/formats.hpp"
+#include "model/values/statistics.hpp"
+
+namespace gpuvet::importer {
+namespace {
+
+class GpuBurnReader {
+ public:
+  explicit GpuBurnReader(Pieces& pieces) : pieces_(pieces) {}
+
+  bool read(std::string_view line) {
+    if (contains(line, "proc'd: ")) return read_progress(after(line, "proc'd: "));
+    if (line.starts_with("Tested ") && line.ends_with(" GPUs:")) {
+      open_ = true;
+      return true;
+    }
+    if (line.starts_with("No clients are alive")) {
+      all_died_ = open_ = true;
+      return true;
+    }
+    const auto listed = take(line, "GPU ") ? parse_listed_gpu(line) : std::nullopt;
+    if (!listed) return false;
+    if (listed->detail.starts_with("UUID")) models_.insert(listed->name);
+    if (listed->name == "FAULTY") wrong_.insert(listed->index);
+    if (listed->name != "FAULTY" && (listed->name != "OK" || !open_)) return false;
+    finished_.insert(listed->index);
+    open_ = true;
+    return true;
+  }
+
+  void finish() {
+    if (!open_) return;
+    // It numbers its workers as CUDA does.
+    Piece piece{"gpu-burn"};
+    for (const int gpu : wrong_) {
+      piece.report(logs::ToolReport::wrong_results, "gpu-burn counted wrong results", {gpu});
+    }
+    if (!dead_.empty() || all_died_) {
+      piece.report(logs::ToolReport::worker_died,
+                   all_died_ ? "Every worker of gpu-burn died" : "gpu-burn's worker died",
+                   {dead_.begin(), dead_.end()});
+    }
+    find_slow_workers(piece);
+    if (piece.seen.log_events.empty() &&
+        finished_.size() < std::max<std::size_t>(rates_.size(), 1)) {
+      piece.mark_cut(Check::burn_in, "before its verdict");
+    } else if (piece.seen.log_events.empty()) {
+      for (const int gpu : finished_) piece.gpu(gpu);
+      piece.seen.proofs.push_back(
+          {Check::burn_in, {finished_.begin(), finished_.end()}, "gpu-burn found no wrong result"});
+    }
+    pieces_.add(std::move(piece));
+  }
+
+ private:
+  /// "90 (5000 Gflop/s) - 91 (5010 Gflop/s) errors: 0 - 7 (WARNING!) temps: 60 C - 61 C".
+  bool read_progress(std::string_view line) {
+    open_ = true;
+    std::string_view work = take_until(line, "errors: ");
+    for (int gpu = 0; contains(work, " Gflop/s)") && gpu < most_gpus; ++gpu) {
+      take_until(work, "(");
+      rates_[gpu] = parse_figure(take_until(work, " Gflop/s)")).value_or(0);
+    }
+    std::string_view errors = take_until(line, "temps:");
+    for (int gpu = 0; !errors.empty() && gpu < most_gpus; ++gpu) {
+      const std::string_view own = take_until(errors, "- ");
+      // The count of a worker that died is whatever its memory held.
+      if (contains(own, "DIED")) dead_.insert(gpu);
+      if (contains(own, "WARNING")) wrong_.insert(gpu);
+    }
+    return true;
+  }
+
+  void find_slow_workers(Piece& piece) const {
+    if (rates_.size() < 3 || models_.size() != 1 || finished_.empty()) return;
+    std::vector<double> all;
+    for (const auto& [gpu, rate] : rates_) all.push_back(rate);
+    const double usual = median(all);
+    for (const auto& [gpu, rate] : rates_) {
+      if (rate <= 0 || rate >= usual * 0.75) continue;
+      piece.report(logs::ToolReport::slow_worker,
+                   fmt::format("gpu-burn ran at {:.0f} GFLOP/s on it, and at {:.0f} on most GPUs",
+                               rate, usual),
+                   {gpu});
+    }
+  }
+
+  Pieces& pieces_;
+  std::map<int, double> rates_;
+  std::set<std::string> models_;
+  std::set<int> wrong_;
+  std::set<int> dead_;
+  std::set<int> finished_;
+  bool all_died_ = false;
+  bool open_ = false;
+};
+
+}  // namespace
+
+void read_gpu_burn(std::string_view lines, Pieces& pieces) {
+  GpuBurnReader reader(pieces);
+  read_lines(lines, reader, pieces);
+}
+
+}  // namespace gpuvet::importer

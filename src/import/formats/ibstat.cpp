@@ -1,0 +1,103 @@
+// ibstat, from rdma-core's infiniband-diags.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <utility>
+
+#include "import/formats.hpp"
+
+namespace gpuvet::importer {
+namespace {
+
+class IbstatReader {
+ public:
+  explicit IbstatReader(Pieces& pieces) : pieces_(pieces) {}
+
+  bool read(std::string_view line) {
+    if (take(line, "CA '") || take(line, "CA: '")) {
+      const std::string name(take_until(line, "'"));
+      if (std::ranges::count(ports_, name, &Nic::name) > 0) finish();
+      adapter_ = Nic{.name = name};
+      in_port_ = false;
+      return true;
+    }
+    if (!adapter_) return false;
+    const std::string_view name = take_until(line, ":");
+    line = trim(line);
+    if (name == "CA type") {
+      adapter_->model = line;
+    } else if (name == "System image GUID") {
+      // The ports of one card share it. It identifies the machine, so only a number is kept.
+      adapter_->card = cards_.try_emplace(line, static_cast<int>(cards_.size())).first->second;
+    } else if (const auto port =
+                   name.starts_with("Port ") ? parse_index(name.substr(5)) : std::nullopt) {
+      check_limit(ports_.size() + 1, most_ports, "network ports");
+      ports_.push_back(*adapter_);
+      if (*port > 1) ports_.back().name += fmt::format(":{}", *port);
+      in_port_ = true;
+      whole_ = false;
+    } else {
+      return in_port_ && read_port(name, line, ports_.back());
+    }
+    return true;
+  }
+
+  void finish() {
+    if (!adapter_) return;
+    Piece piece{"ibstat"};
+    // A rate at the very end may have lost a digit.
+    if (!ports_.empty() && !whole_) ports_.back().rate_gbps.reset();
+    std::vector<std::string_view> inactive;
+    for (const Nic& port : ports_) {
+      if (port.state == PortState::unknown) piece.mark_cut(Check::nic, "in a port");
+      if (port.state == PortState::down) inactive.push_back(port.name);
+    }
+    if (!in_port_) piece.mark_cut(Check::nic, "before a port");
+    if (!inactive.empty()) {
+      piece.seen.notes.push_back(
+          fmt::format("ibstat shows as down: {}. Machines often have unused ports; \"nics\" in an "
+                      "--expect file "
+                      "says how many must be active.",
+                      fmt::join(inactive, ", ")));
+    }
+    piece.machine.nics = std::exchange(ports_, {});
+    pieces_.add(std::move(piece));
+    adapter_.reset();
+  }
+
+ private:
+  bool read_port(std::string_view name, std::string_view value, Nic& port) {
+    if (name == "State") {
+      if (value == "Active") port.state = PortState::active;
+      if (value == "Down") port.state = PortState::down;
+      if (value == "Initializing" || value == "Armed") port.state = PortState::init;
+    } else if (name == "Rate") {
+      port.rate_gbps = parse_figure(take_word(value));
+    } else if (name == "Link layer") {
+      port.kind = value == "Ethernet" ? NicKind::roce : NicKind::infiniband;
+    } else if (!has(names("Physical state", "Base lid", "LMC", "SM lid", "Capability mask",
+                          "Port GUID"),
+                    name)) {
+      return false;
+    }
+    whole_ = name != "Rate";
+    return true;
+  }
+
+  Pieces& pieces_;
+  std::optional<Nic> adapter_;
+  std::vector<Nic> ports_;
+  std::map<std::string_view, int> cards_;
+  bool in_port_ = false;
+  bool whole_ = true;
+};
+
+}  // namespace
+
+void read_ibstat(std::string_view lines, Pieces& pieces) {
+  IbstatReader reader(pieces);
+  read_lines(lines, reader, pieces);
+}
+
+}  // namespace gpuvet::importer

@@ -1,0 +1,189 @@
+// lspci, with any number of -v, and with or without -nn and -D.
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "import/formats.hpp"
+
+namespace gpuvet::importer {
+namespace {
+
+struct PciDevice {
+  std::string address;  ///< empty in an excerpt that has only the links
+  std::string_view title;
+  std::optional<PcieLink> maximum;
+  std::optional<PcieLink> current;
+  std::optional<std::pair<unsigned, unsigned>> buses;  ///< below a bridge
+  std::optional<bool> acs;
+  std::string_view driver;
+  bool silent = false;
+  bool unassigned = false;
+
+  bool is_gpu() const {
+    const bool draws = title.starts_with("3D controller") || title.starts_with("VGA compatible");
+    return address.empty() || (draws && contains(title, "NVIDIA"));
+  }
+
+  bool is_above(const PciDevice& other) const {
+    if (!buses || other.address.empty()) return false;
+    std::string_view place = other.address;
+    const bool same_domain = address.starts_with(std::string(take_until(place, ":")) + ':');
+    const unsigned bus = parse_number<unsigned>(take_until(place, ":"), 16).value_or(0);
+    return same_domain && buses->first > 0 && bus >= buses->first && bus <= buses->second;
+  }
+};
+
+/// "Speed 16GT/s (ok), Width x16 (ok)".
+std::optional<PcieLink> parse_lspci_link(std::string_view line) {
+  constexpr auto speeds = names("2.5", "5", "8", "16", "32", "64");
+  std::string_view speed = after(line, "Speed ");
+  const auto* const generation = std::ranges::find(speeds, take_until(speed, "GT/s"));
+  const std::string_view width = after(line, "Width x");
+  const int lanes = parse_index(width.substr(0, width.find_first_of(" ,"))).value_or(0);
+  // "x1" at the very end may be what is left of "x16".
+  if (generation == speeds.end() || lanes < 1 || lanes > 32 || width == "1") return std::nullopt;
+  return PcieLink{static_cast<int>(generation - speeds.begin()) + 1, lanes};
+}
+
+/// "GH100 [H100 SXM5 80GB] [10de:2330] (rev a1)", or "Device 2330 (rev a1)".
+void name_pci_gpu(std::string_view title, Gpu& gpu) {
+  title = after(title, "NVIDIA Corporation ");
+  const std::string_view id =
+      contains(title, "[10de:") ? after(title, "[10de:") : after(title, "Device ");
+  gpu.device_id = parse_number<std::uint32_t>(id.substr(0, 4), 16);
+  std::string_view name = after(title, "[");
+  if (!name.starts_with("10de:")) gpu.name = take_until(name, "]");
+}
+
+/// Registers name the errors that they could show, each with a plus or a minus.
+bool is_register(std::string_view line) {
+  const auto is_flag = [](std::string_view word) {
+    if (word.ends_with(',') || word.ends_with(';')) word.remove_suffix(1);
+    return word.size() > 1 && word[0] <= 'Z' && !is_digit(word[0]) &&
+           (word.ends_with('-') || word.ends_with('+'));
+  };
+  return line.starts_with("Capabilities: ") || contains(line, "Completion Timeout: ") ||
+         std::ranges::any_of(words_of(line), is_flag);
+}
+
+class LspciReader {
+ public:
+  explicit LspciReader(Pieces& pieces) : pieces_(pieces) {}
+
+  bool read(std::string_view line) {
+    std::string_view rest = line;
+    const std::string_view word = take_word(rest);
+    const bool titled = word.size() >= 7 && word.size() <= 16 && word[word.size() - 2] == '.' &&
+                        contains(rest, ": ") && rest[0] <= 'Z';
+    if (const std::string address =
+            titled ? parse_address((word.size() == 7 ? "0:" : "") + std::string(word)) : "";
+        !address.empty()) {
+      if (!addresses_.insert(address).second) {
+        finish();
+        addresses_.insert(address);
+      }
+      add({address, rest});
+      return true;
+    }
+    const bool orphan =
+        devices_.empty() || (devices_.back().address.empty() && devices_.back().current);
+    if (orphan && line.starts_with("LnkCap: ")) add({});
+    return !devices_.empty() && read_field(line, devices_.back());
+  }
+
+  void finish() {
+    Piece piece{"lspci", Numbering::smi};
+    piece.rough_names = true;
+    for (const PciDevice& device : devices_) {
+      if (device.is_gpu()) add_gpu(device, piece);
+    }
+    if (!devices_.empty() && piece.gpus.empty())
+      piece.seen.notes.emplace_back("lspci lists no NVIDIA GPU here.");
+    if (!devices_.empty()) pieces_.add(std::move(piece));
+    devices_.clear();
+    addresses_.clear();
+  }
+
+ private:
+  void add(PciDevice device) {
+    check_limit(devices_.size() + 1, 10 * most_pieces, "PCI devices");
+    devices_.push_back(std::move(device));
+  }
+
+  static bool read_field(std::string_view line, PciDevice& device) {
+    if (take(line, "LnkCap: ")) {
+      device.maximum = parse_lspci_link(line);
+    } else if (take(line, "LnkSta: ")) {
+      device.current = parse_lspci_link(line);
+    } else if (take(line, "ACSCtl: ")) {
+      device.acs = contains(line, "SrcValid+") || contains(line, "ReqRedir+");
+    } else if (take(line, "Kernel driver in use: ")) {
+      device.driver = line;
+    } else if (take(line, "Bus: primary=")) {
+      const auto first = parse_number<unsigned>(after(line, "secondary=").substr(0, 2), 16);
+      const auto last = parse_number<unsigned>(after(line, "subordinate=").substr(0, 2), 16);
+      if (first && last) device.buses = {*first, *last};
+    } else if (contains(line, "Unknown header type 7f")) {
+      device.silent = true;
+    } else if (contains(line, "Memory at <unassigned>") || contains(line, "Memory at <ignored>")) {
+      device.unassigned = true;
+    } else {
+      return is_register(line);
+    }
+    return true;
+  }
+
+  void add_gpu(const PciDevice& device, Piece& piece) const {
+    const int index = static_cast<int>(piece.gpus.size());
+    Gpu& gpu = piece.gpu(index);
+    gpu.address = device.address;
+    name_pci_gpu(device.title, gpu);
+    gpu.state.pcie = device.current;
+    gpu.pcie_maximum = device.maximum;
+    if (device.maximum) gpu.pcie_device_generation = device.maximum->generation;
+    std::vector<const PciDevice*> bridges;
+    for (const PciDevice& other : devices_) {
+      constexpr std::size_t deepest_tree = 32;
+      if (other.is_above(device) && bridges.size() < deepest_tree) bridges.push_back(&other);
+    }
+    std::ranges::sort(bridges, std::greater{},
+                      [](const PciDevice* bridge) { return bridge->buses->first; });
+    for (const PciDevice* bridge : bridges) {
+      gpu.state.pcie_path.push_back({bridge->address, bridge->current, bridge->maximum});
+      piece.machine.acs = std::max(piece.machine.acs, bridge->acs);
+    }
+    if (device.silent || contains(device.title, "(rev ff)")) {
+      piece.report(logs::ToolReport::lost_gpu,
+                   fmt::format("lspci reads only ones from {}", device.address), {index});
+    } else if (device.unassigned) {
+      piece.report(logs::ToolReport::no_address_space,
+                   "lspci shows a memory region of it with no address", {index});
+    } else if (device.driver == "nouveau") {
+      piece.report(logs::ToolReport::other_driver, "lspci shows that its driver is nouveau",
+                   {index});
+    }
+    std::string note;
+    if (device.address.empty())
+      note = "lspci's links come without their devices, and were taken to be those of GPUs.";
+    if (!device.current && !device.silent)
+      note = "lspci shows a GPU's link only as `sudo lspci -vv`.";
+    if (device.current && device.maximum && device.current->generation <= 2 &&
+        device.maximum->generation > 2)
+      note = "An idle GPU lowers its link's speed to save power, so run lspci while it is at work.";
+    if (!note.empty() && !has(piece.seen.notes, note)) piece.seen.notes.push_back(note);
+  }
+
+  Pieces& pieces_;
+  std::vector<PciDevice> devices_;
+  std::set<std::string> addresses_;
+};
+
+}  // namespace
+
+void read_lspci(std::string_view lines, Pieces& pieces) {
+  LspciReader reader(pieces);
+  read_lines(lines, reader, pieces);
+}
+
+}  // namespace gpuvet::importer

@@ -1,0 +1,14 @@
+#pragma once
+
+// Tells, by its words alone, whether a line that no reader knows may report a fault.
+
+#include <string_view>
+
+namespace gpuvet::importer {
+
+/// "0 errors" and "Failed : No" do not.
+bool looks_like_trouble(std::string_view line);
+/// Or of what they rely on: the bus, the network adapters and the host's memory.
+bool speaks_of_gpus(std::string_view line);
+
+}  // namespace gpuvet::importer

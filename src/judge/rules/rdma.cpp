@@ -1,0 +1,78 @@
+// The rate of one adapter's port, as perftest or NVSHMEM measured it.
+
+#include "judge/rules.hpp"
+#include "judge/wording.hpp"
+
+namespace gpuvet::judge {
+namespace {
+
+constexpr double payload_share = 0.97;  ///< of the line rate; sound 400G ports give 380 to 392
+constexpr Bytes full_rate_from{65536};
+
+/// The figure's `variant` names its adapter, where the tool does.
+std::optional<double> line_rate_gbps(const Machine& machine, const Measurement& figure) {
+  std::set<double> rates;
+  for (const Nic& nic : machine.nics) {
+    if (nic.state != PortState::active || nic.rate_gbps.value_or(0) <= 0) continue;
+    if (nic.name == figure.variant) return nic.rate_gbps;
+    rates.insert(*nic.rate_gbps);
+  }
+  return rates.size() == 1 ? std::optional(*rates.begin()) : std::nullopt;
+}
+
+void ask_for_line_rate(Inquiry& inquiry, const Measurement& figure) {
+  const double bits = figure.value * 8;
+  std::string fit = "is the full rate of no usual port";
+  for (const int rate : {10, 25, 40, 50, 100, 200, 400, 800}) {
+    if (bits <= rate && bits >= rate * payload_share * expect::pass_share)
+      fit = fmt::format("would be right for a port of {} Gb/s", rate);
+  }
+  inquiry.note(
+      fmt::format("The RDMA rate of {:.1f} Gb/s {}. Give the adapters with --nics, such as --nics "
+                  "1x400, or add "
+                  "the output of `ibstat`.",
+                  bits, fit));
+}
+
+std::vector<Cause> slow_rdma_causes() {
+  return {{"One queue pair or one CPU core cannot fill the port, or the buffer is on the other "
+           "socket.",
+           "run it with -q 4 -s 1048576, bound to the adapter's NUMA node."},
+          {"The adapter's PCIe link is narrow, or ACS sends its traffic through the CPU.",
+           "give gpuvet the output of `sudo lspci -vvv` from both ends."},
+          {"The other end or a switch on the way is slower, congested or losing packets.",
+           "compare `ibstat` at both ends, and look at the ports' error counters and MTU."}};
+}
+
+}  // namespace
+
+void find_slow_rdma(Inquiry& inquiry) {
+  for (Measurement& figure : inquiry.figures()) {
+    if (figure.metric != Metric::rdma) continue;
+    figure.status = Status::unjudged;
+    figure.wire = Wire::network;
+    const auto line_rate = line_rate_gbps(inquiry.machine(), figure);
+    if (!line_rate) {
+      ask_for_line_rate(inquiry, figure);
+      continue;
+    }
+    const expect::Expectation port{.healthy = {*line_rate / 8 * payload_share},
+                                   .nominal = {*line_rate / 8},
+                                   .wire = Wire::network,
+                                   .basis = fmt::format("a port of {:g} Gb/s", *line_rate)};
+    figure.expected = port.healthy.gbps;
+    const bool slow = figure.value < port.healthy.gbps * expect::pass_share;
+    figure.undersized =
+        figure.undersized || (figure.bytes.count > 0 && figure.bytes < full_rate_from);
+    if (figure.value > port.nominal.gbps * 1.02 || (slow && figure.undersized)) continue;
+    // The test's options and the far end weigh as much as this port, so it never fails.
+    figure.status = slow ? Status::warn : Status::pass;
+    const Reading reading{&figure, port};
+    inquiry.count(reading);
+    if (slow && !inquiry.found(Code::network_slow))
+      inquiry.add(Code::network_slow,
+                  with_causes(reading.finding({}, state_shortfall(reading)), slow_rdma_causes()));
+  }
+}
+
+}  // namespace gpuvet::judge
