@@ -110,6 +110,19 @@ if(EXISTS "${GPUVET_VENDOR_INCLUDE_DIR}/cuda.h")
   endif()
 endif()
 
+# Another does the same for NCCL's, which needs the toolkit's own headers beside it.
+find_path(GPUVET_NCCL_INCLUDE_DIR nccl.h DOC "The folder that holds nccl.h"
+  HINTS "${GPUVET_CUDA_INCLUDE_DIR}" "${nccl_wheel}/include")
+set(nccl_test tests/abi/nccl_header_test.cpp)
+set_source_files_properties(${nccl_test} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(GPUVET_NCCL_INCLUDE_DIR AND EXISTS "${GPUVET_CUDA_INCLUDE_DIR}/cuda_runtime.h")
+  set(folders "${GPUVET_NCCL_INCLUDE_DIR}" "${GPUVET_CUDA_INCLUDE_DIR}" "${GPUVET_CUDA_INCLUDE_DIR}/cccl")
+  list(REMOVE_ITEM folders ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
+  list(TRANSFORM folders PREPEND -isystem)
+  set_source_files_properties(${nccl_test} PROPERTIES
+    COMPILE_DEFINITIONS GPUVET_NCCL_HEADER COMPILE_OPTIONS "${folders}")
+endif()
+
 if(all_objects)
   gpuvet_test_program(gpuvet-tests "${all_objects}" gpuvet_cli)
 

@@ -2,6 +2,7 @@
 
 #include "checks/burn_in/invert.cuh"
 #include "checks/launch/thread_ids.cuh"
+#include "checks/nccl/addends.cuh"
 #include "checks/vecadd/add.cuh"
 #include "kernels/compute/kernel.cuh"
 #include "kernels/copy.cuh"

@@ -5,6 +5,7 @@
 
 #include "checks/burn_in/kernels.hpp"
 #include "checks/launch/kernels.hpp"
+#include "checks/nccl/kernels.hpp"
 #include "checks/vecadd/kernels.hpp"
 #include "kernels/compute/arguments.hpp"
 
@@ -19,4 +20,6 @@
   KERNEL(VisitArgs)            \
   KERNEL(AddArgs)              \
   KERNEL(InvertArgs)           \
+  KERNEL(FillAddendsArgs)      \
+  KERNEL(VerifyAddendsArgs)    \
   KERNEL(ComputeArgs)

@@ -18,7 +18,8 @@ using Schedule = void(plan::Scheduler&);
 using Run = void(measure::StepContext&);
 
 Schedule schedule_launch, schedule_vecadd, schedule_compute, schedule_memory_copy,
-    schedule_memory_sweep, schedule_host_link, schedule_peer, schedule_pes, schedule_burn_in;
+    schedule_memory_sweep, schedule_host_link, schedule_peer, schedule_pes, schedule_nccl,
+    schedule_burn_in;
 Run run_driver, run_launch, run_vecadd, run_compute, run_memory, run_host_link, run_peer,
     run_burn_in;
 
@@ -38,9 +39,11 @@ constexpr auto stages = std::to_array<Stage>({
     {Check::peer, schedule_peer},
     {Check::pes, schedule_pes},
     {Check::burn_in, schedule_burn_in},
-    // Last, because the driver wipes freed memory with a copy engine. After a sweep that halves the
+    // Late, because the driver wipes freed memory with a copy engine. After a sweep that halves the
     // rate from the host for a good part of a second.
     {Check::memory, schedule_memory_sweep},
+    // Its start outlasts that. After it there is nothing that a hang in it could keep from running.
+    {Check::nccl, schedule_nccl},
 });
 static_assert(std::ranges::all_of(every<Check>(), [](Check check) {
   return check == Check::driver || row_of(check).listens ||
@@ -61,6 +64,7 @@ constexpr auto runners = std::to_array<Runner>({
     {Check::host_link, run_host_link},
     {Check::peer, run_peer},
     {Check::pes, nullptr},
+    {Check::nccl, nullptr},
     {Check::burn_in, run_burn_in},
     {Check::health, nullptr},
     {Check::nic, nullptr},

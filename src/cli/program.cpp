@@ -11,6 +11,7 @@
 #include "cli/commands/explain.hpp"
 #include "cli/help/about.hpp"
 #include "model/values/usage_error.hpp"
+#include "nccl/nvidia/processes.hpp"
 
 namespace gpuvet::cli {
 namespace {
@@ -95,6 +96,8 @@ int run_guarded(const std::vector<std::string>& arguments, const run::PlatformHo
   const Convention convention = convention_among(arguments);
   try {
     if (arguments.size() == 1 && arguments.front() == run::worker_argument) return run::work(hook);
+    if (!arguments.empty() && arguments.front() == nccl::rank_argument)
+      return nccl::serve_as_rank(std::span(arguments).subspan(1), hook);
     tidy_inheritance();
     return action();
   } catch (const UsageError& error) {

@@ -1,7 +1,8 @@
 #include "cluster/across.hpp"
 
 #include "cluster/pairing.hpp"
-#include "fleet/network.hpp"
+#include "fleet/crossings.hpp"
+#include "judge/nccl_transport.hpp"
 
 namespace gpuvet::cluster {
 namespace {
@@ -9,10 +10,32 @@ namespace {
 /// When sound nodes are so few that more trials are needed, the fault is the fabric's.
 constexpr int most_trial_rounds = 8;
 
+void add_gpu(Assignment& assignment, const Participant& owner, std::size_t rail) {
+  const bool rdma = owner.machine != nullptr && !owner.machine->nics.empty();
+  assignment.rdma = rdma && (assignment.rdma || assignment.ranks.empty());
+  assignment.scale = owner.scale;
+  assignment.ranks.push_back(owner.rank);
+  assignment.gpus.push_back(owner.gpus[rail]);
+  assignment.uuids.push_back(owner.uuids[rail]);
+  assignment.hosts.push_back(owner.host);
+}
+
+fleet::Machines machines_of(const std::vector<Participant>& participants) {
+  fleet::Machines machines;
+  for (const Participant& each : participants) {
+    if (each.machine != nullptr) machines[each.host] = each.machine;
+  }
+  return machines;
+}
+
 class Across {
  public:
-  Across(std::vector<Participant>& participants, const RoundRunner& run_round)
-      : participants_(participants), run_round_(run_round) {
+  Across(std::vector<Participant>& participants, const RoundRunner& run_round,
+         std::vector<Crossing>& crossings)
+      : participants_(participants),
+        run_round_(run_round),
+        crossings_(crossings),
+        machines_(machines_of(participants)) {
     for (const Participant& each : participants) {
       models_[each.host] = each.model;
       rails_ = std::max(rails_, each.gpus.size());
@@ -20,14 +43,15 @@ class Across {
     met_.resize(rails_);
   }
 
-  std::vector<Crossing> run(bool all_pairs) {
+  void run(bool all_pairs) {
     for (std::size_t rail = 0; rail < rails_; ++rail) {
       for (const Pairs& pairs : ring_rounds(on_rail(rail))) meet(pairs, rail);
-      if (rail == 0) meet(leaping_round(on_rail(rail)), rail);
+      if (rail > 0) continue;
+      meet(leaping_round(on_rail(rail)), rail);
       // What is wrong everywhere need not be waited for on every rail.
-      if (rail == 0 && std::none_of(crossings_.begin(), crossings_.end(), has_started) &&
-          !crossings_.empty())
-        return std::move(crossings_);
+      for (const Check check : fleet::set_aside_unstarted(crossings_)) {
+        for (Participant& each : participants_) std::erase(each.checks, check);
+      }
     }
     const std::vector<int> everyone = on_rail(0);
     for (std::size_t round = 0; all_pairs; ++round) {
@@ -36,21 +60,17 @@ class Across {
       meet(pairs, round % rails_);
     }
     for (std::size_t rail = 0; rail < rails_; ++rail) try_suspects(rail);
-    return std::move(crossings_);
+    fleet::grade_crossings(crossings_, models_);
   }
 
  private:
-  static bool has_started(const Crossing& crossing) {
-    return !crossing.seen.proofs.empty() || !crossing.seen.defects.empty();
-  }
-
   Participant& participant(int place) { return participants_.at(static_cast<std::size_t>(place)); }
 
   std::vector<int> on_rail(std::size_t rail) {
     std::vector<int> places;
     for (int place = 0; place < std::ssize(participants_); ++place) {
-      if (!participant(place).lost && participant(place).gpus.size() > rail)
-        places.push_back(place);
+      const Participant& each = participant(place);
+      if (!each.lost && !each.checks.empty() && each.gpus.size() > rail) places.push_back(place);
     }
     return places;
   }
@@ -91,9 +111,17 @@ class Across {
     }
   }
 
+  std::vector<Check> common_checks(const Pair& pair) {
+    std::vector<Check> checks = participant(pair.first).checks;
+    std::erase_if(checks,
+                  [&](Check check) { return !has(participant(pair.second).checks, check); });
+    return checks;
+  }
+
   void meet(Pairs pairs, std::size_t wanted_rail) {
     std::erase_if(pairs, [&](const Pair& pair) {
-      return participant(pair.first).lost || participant(pair.second).lost;
+      return participant(pair.first).lost || participant(pair.second).lost ||
+             common_checks(pair).empty();
     });
     if (pairs.empty()) return;
     const auto rail_of = [&](const Pair& pair) {
@@ -104,12 +132,10 @@ class Across {
     for (const Pair& pair : pairs) {
       const Participant& one = participant(pair.first);
       const Participant& other = participant(pair.second);
-      const std::size_t rail = rail_of(pair);
-      assignments[one.rank] = assignments[other.rank] = {{one.rank, other.rank},
-                                                         {one.gpus[rail], other.gpus[rail]},
-                                                         {one.uuids[rail], other.uuids[rail]},
-                                                         one.scale,
-                                                         one.host == other.host};
+      Assignment assignment{.checks = common_checks(pair)};
+      add_gpu(assignment, one, rail_of(pair));
+      add_gpu(assignment, other, rail_of(pair));
+      assignments[one.rank] = assignments[other.rank] = assignment;
     }
     std::map<int, Observations> seen = run_round_(assignments);
     for (const Pair& pair : pairs) {
@@ -125,24 +151,61 @@ class Across {
                             round_,
                             static_cast<int>(rail_of(pair)),
                             std::move(seen[one.rank])});
+      fleet::hold_to_line_rate(crossings_.back(), machines_);
     }
     ++round_;
   }
 
   std::vector<Participant>& participants_;
   const RoundRunner& run_round_;
+  std::vector<Crossing>& crossings_;
+  fleet::Machines machines_;
   std::map<std::string, std::string> models_;
   std::size_t rails_ = 0;
   std::vector<std::set<Pair>> met_;  ///< by rail
-  std::vector<Crossing> crossings_;
   int round_ = 0;
 };
 
 }  // namespace
 
-std::vector<Crossing> run_across(std::vector<Participant>& participants, bool all_pairs,
-                                 const RoundRunner& run_round) {
-  return Across(participants, run_round).run(all_pairs);
+void run_across(std::vector<Participant>& participants, bool all_pairs,
+                const RoundRunner& run_round, std::vector<Crossing>& crossings) {
+  Across(participants, run_round, crossings).run(all_pairs);
+}
+
+std::optional<Crossing> run_together(std::vector<Participant>& participants,
+                                     const std::vector<Crossing>& crossings,
+                                     const RoundRunner& run_round) {
+  const std::set<fleet::Port> sound = fleet::standing_of(crossings).sound;
+  std::map<bool, std::set<std::string_view>> on_sockets;
+  for (const Crossing& crossing : crossings) {
+    for (const NcclSetup& setup : crossing.seen.nccl)
+      on_sockets[judge::uses_sockets(setup)].insert(setup.host);
+  }
+  // One job cannot mix transports.
+  const std::set<std::string_view>& alike = on_sockets[on_sockets[false].size() < 2];
+
+  Assignment assignment{.checks = {Check::nccl}};
+  std::vector<Participant*> members;
+  for (Participant& each : participants) {
+    bool fit = !each.lost && has(each.checks, Check::nccl) && alike.contains(each.host);
+    for (int rail = 0; rail < std::ssize(each.gpus); ++rail)
+      fit = fit && sound.contains({each.host, rail});
+    if (!fit) continue;
+    members.push_back(&each);
+    for (std::size_t rail = 0; rail < each.gpus.size(); ++rail) add_gpu(assignment, each, rail);
+  }
+  if (assignment.ranks.size() <= 2 || assignment.same_node()) return std::nullopt;
+
+  std::map<int, Assignment> assignments;
+  for (const Participant* member : members) assignments[member->rank] = assignment;
+  std::map<int, Observations> seen = run_round(assignments);
+  for (Participant* member : members) member->lost = !seen.contains(member->rank);
+  if (std::ranges::any_of(members, &Participant::lost)) return std::nullopt;
+  Crossing together{assignment.hosts, assignment.gpus, crossings.back().round + 1, 0,
+                    std::move(seen[members.front()->rank])};
+  fleet::hold_to_line_rate(together, machines_of(participants));
+  return together;
 }
 
 }  // namespace gpuvet::cluster

@@ -8,7 +8,7 @@
 
 namespace gpuvet::cluster {
 
-/// A rank that can start a PE.
+/// A rank that can run an exercise across.
 struct Participant {
   int rank = 0;
   std::string host;
@@ -16,6 +16,8 @@ struct Participant {
   std::uint64_t scale = 1;
   std::vector<int> gpus;  ///< one for each rail
   std::vector<std::string> uuids;
+  std::vector<Check> checks{Check::pes};  ///< the libraries that it has
+  const Machine* machine = nullptr;
   bool lost = false;
 };
 
@@ -25,8 +27,13 @@ using RoundRunner = std::function<std::map<int, Observations>(const std::map<int
 
 /// On each rail, every node meets its two neighbours, and on the first one more. One that did well
 /// with neither then meets a sound one. With `all_pairs`, every pair meets as well, on one rail.
-/// Marks lost participants.
-std::vector<Crossing> run_across(std::vector<Participant>& participants, bool all_pairs,
-                                 const RoundRunner& run_round);
+/// Adds to `crossings` after each round, and marks lost participants.
+void run_across(std::vector<Participant>& participants, bool all_pairs,
+                const RoundRunner& run_round, std::vector<Crossing>& crossings);
+
+/// One NCCL job on all GPUs of the nodes that `crossings` show to be sound, if there are two.
+std::optional<Crossing> run_together(std::vector<Participant>& participants,
+                                     const std::vector<Crossing>& crossings,
+                                     const RoundRunner& run_round);
 
 }  // namespace gpuvet::cluster

@@ -13,8 +13,12 @@ namespace {
 
 class Coordinator {
  public:
-  Coordinator(Mailbox& mailbox, const RankSetup& setup)
-      : mailbox_(mailbox), setup_(setup), results_(setup.ranks.size()) {
+  Coordinator(Mailbox& mailbox, const RankSetup& setup, std::vector<Crossing> inherited)
+      : mailbox_(mailbox),
+        setup_(setup),
+        results_(setup.ranks.size()),
+        bequeathed_(inherited.size()) {
+    evidence_.crossings = std::move(inherited);
     evidence_.request = setup.request;
     evidence_.request.command = Command::cluster;
     evidence_.request.across = setup.across;
@@ -27,11 +31,12 @@ class Coordinator {
   Ending run(Clock::time_point deadline) {
     gather(deadline);
     if (setup_.across && mailbox_.rank() > 0)
-      skip("across: it was given up when rank 0 fell silent");
+      skip("across: what was left of it was given up when rank 0 fell silent");
     if (setup_.across && mailbox_.rank() == 0) go_across();
     tell_all({.closing = true});
     fill_survey();
-    const int status = setup_.deliver(std::move(evidence_));
+    const int status = setup_.deliver(std::exchange(evidence_, {}));
+    bequeathed_ = 0;
     // Ranks that went on to close would wait for the lost one, and fill the log when they are
     // ended.
     if (silent_.empty()) tell_all({.over = true});
@@ -45,8 +50,8 @@ class Coordinator {
   std::optional<NodeResult>& result(int rank) {
     return results_.at(static_cast<std::size_t>(rank));
   }
-  void skip(const std::string& reason) {
-    evidence_.skipped.push_back({Check::pes, reason, {}, true});
+  void skip(const std::string& reason, Check check = Check::nccl, bool wanted = true) {
+    evidence_.skipped.push_back({check, reason, {}, wanted});
   }
 
   void gather(Clock::time_point deadline) {
@@ -72,8 +77,15 @@ class Coordinator {
   }
 
   void tell_all(RoundOrder order, const std::map<int, Assignment>& assignments = {}) {
+    // So that what has been found outlives this rank.
+    constexpr int heirs = 3;
+    const std::vector<Crossing>& crossings = evidence_.crossings;
+    order.done.assign(crossings.begin() + static_cast<std::ptrdiff_t>(bequeathed_),
+                      crossings.end());
+    bequeathed_ = crossings.size();
     for (int rank = 0; rank < std::ssize(results_); ++rank) {
       if (rank == mailbox_.rank()) continue;
+      if (rank > mailbox_.rank() + heirs) order.done.clear();
       const auto own = assignments.find(rank);
       order.assignment = own == assignments.end() ? std::nullopt : std::optional(own->second);
       // A rank that was only late must hear too, or it would take over.
@@ -101,6 +113,8 @@ class Coordinator {
   static Participant participant_of(int rank, const Report& report) {
     Participant participant{rank, report.machine.host, fleet::model_of(report.machine),
                             report.machine.scale};
+    participant.checks = {Check::nccl, Check::pes};
+    participant.machine = &report.machine;
     for (const int index : report.request.devices) {
       participant.gpus.push_back(index);
       participant.uuids.push_back(report.machine.gpu(index).uuid);
@@ -110,22 +124,30 @@ class Coordinator {
 
   std::vector<Participant> find_participants() {
     std::vector<Participant> participants;
-    std::map<std::string, std::vector<std::string>> hindered;
+    // By the check, the reason, and whether the node is left with nothing to run.
+    std::map<std::tuple<Check, std::string, bool>, std::vector<std::string>> hindered;
     for (const int rank : checkers_) {
       if (!result(rank) || !result(rank)->report) continue;
       const Report& report = *result(rank)->report;
-      const std::vector<int>& gpus = report.request.devices;
-      const auto busy = [&](int gpu) { return is_busy(report.machine.gpu(gpu)); };
-      std::string obstacle = result(rank)->obstacle;
       // It is named already, and would only cast doubt on its partners.
       if (report.verdict == Verdict::fail) continue;
-      if (gpus.empty()) obstacle = "no GPU was checked";
-      if (std::any_of(gpus.begin(), gpus.end(), busy)) obstacle = "a GPU is busy";
-      obstacle.empty() ? participants.push_back(participant_of(rank, report))
-                       : hindered[obstacle].push_back(greeting(rank).host);
+      Participant participant = participant_of(rank, report);
+      std::vector<Obstacle> obstacles = result(rank)->obstacles;
+      for (const Obstacle& each : obstacles) std::erase(participant.checks, each.check);
+      const auto busy = [&](int gpu) { return is_busy(report.machine.gpu(gpu)); };
+      if (participant.gpus.empty() || std::ranges::any_of(participant.gpus, busy)) {
+        obstacles = {
+            {Check::nccl, participant.gpus.empty() ? "no GPU was checked" : "a GPU is busy"}};
+        participant.checks.clear();
+      }
+      for (const Obstacle& each : obstacles)
+        hindered[{each.check, each.reason, participant.checks.empty()}].push_back(participant.host);
+      if (!participant.checks.empty()) participants.push_back(std::move(participant));
     }
-    for (const auto& [obstacle, hosts] : hindered)
-      skip(fmt::format("across {}: {}", compact_hosts(hosts), obstacle));
+    for (const auto& [why, hosts] : hindered) {
+      const auto& [check, reason, wanted] = why;
+      skip(fmt::format("across {}: {}", compact_hosts(hosts), reason), check, wanted);
+    }
     return participants;
   }
 
@@ -137,24 +159,26 @@ class Coordinator {
     second.uuids = {second.uuids.back()};
     participants.front().gpus.resize(1);
     participants.push_back(second);
-    evidence_.notes.emplace_back(
-        "All ranks are on one node, so the PEs of ranks 0 and 1 met inside it.");
+    evidence_.notes.emplace_back("All ranks are on one node, so ranks 0 and 1 met inside it.");
   }
 
   void go_across() {
     std::vector<Participant> participants = find_participants();
     if (checkers_.size() == 1 && participants.size() == 1 && results_.size() > 1 && result(1))
       add_second_rank(participants);
-    evidence_.crossings =
-        run_across(participants, setup_.request.level == Level::deep,
-                   [&](const auto& assignments) { return run_round(assignments); });
+    const RoundRunner runner = [&](const auto& assignments) { return run_round(assignments); };
+    run_across(participants, setup_.request.level == Level::deep, runner, evidence_.crossings);
+    evidence_.together = run_together(participants, evidence_.crossings, runner);
     std::set<std::string_view> crossed;
     for (const Crossing& crossing : evidence_.crossings)
       crossed.insert(crossing.hosts.begin(), crossing.hosts.end());
     for (const Participant& participant : participants) {
       if (participant.lost)
         silent_[participant.rank] = "Its rank stopped answering while it worked with another node.";
-      if (!participant.lost && !crossed.contains(participant.host))
+      const bool met_itself =
+          checkers_.size() == 1 &&
+          std::ranges::any_of(result(0)->report->seen.measurements, crosses_network);
+      if (!participant.lost && !crossed.contains(participant.host) && !met_itself)
         skip(fmt::format("across {}: there is no sound node to meet", participant.host));
     }
   }
@@ -187,13 +211,15 @@ class Coordinator {
   std::vector<std::optional<NodeResult>> results_;
   std::map<int, std::string> silent_;  ///< by rank, with a sentence
   fleet::FleetEvidence evidence_;
+  std::size_t bequeathed_;  ///< how many of the crossings the next coordinators have
   int round_ = 0;
 };
 
 }  // namespace
 
-Ending coordinate(Mailbox& mailbox, const RankSetup& setup, Clock::time_point deadline) {
-  return Coordinator(mailbox, setup).run(deadline);
+Ending coordinate(Mailbox& mailbox, const RankSetup& setup, Clock::time_point deadline,
+                  std::vector<Crossing> inherited) {
+  return Coordinator(mailbox, setup, std::move(inherited)).run(deadline);
 }
 
 }  // namespace gpuvet::cluster

@@ -10,6 +10,8 @@ inline Seconds longest_round(const RankSetup& setup) {
 }
 
 /// Gathers the reports that come by `deadline`, runs the rounds across, and delivers the whole.
-Ending coordinate(Mailbox& mailbox, const RankSetup& setup, Clock::time_point deadline);
+/// `inherited` are the crossings of a coordinator that has fallen silent.
+Ending coordinate(Mailbox& mailbox, const RankSetup& setup, Clock::time_point deadline,
+                  std::vector<Crossing> inherited);
 
 }  // namespace gpuvet::cluster

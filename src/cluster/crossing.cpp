@@ -2,38 +2,32 @@
 
 #include <fmt/format.h>
 
+#include "nccl/exercise.hpp"
+#include "nccl/nvidia/processes.hpp"
 #include "pes/exercise/exercise.hpp"
 #include "pes/messages.hpp"
 #include "pes/nvshmem/processes.hpp"
-#include "sim/network.hpp"
+#include "sim/hardware.hpp"
+#include "sim/nccl/ranks.hpp"
 
 namespace gpuvet::cluster {
 namespace {
 
-/// The helper that another rank has started.
-class RemoteHelper final : public process::Helper {
- public:
-  RemoteHelper(const Meeting& meeting, int rank) : meeting_(meeting), rank_(rank) {}
+bool shares_a_gpu(const Assignment& assignment) {
+  return assignment.same_node() && assignment.gpus.front() == assignment.gpus.back();
+}
 
-  void send(const std::string& request) override {
-    meeting_.mailbox.send(rank_, Subject::to_helper, meeting_.round, request);
-  }
-  std::optional<std::string> poll() override {
-    return meeting_.mailbox.take_from(rank_, Subject::from_helper, meeting_.round);
-  }
-
- private:
-  const Meeting& meeting_;
-  int rank_;
-};
+/// Data that an earlier round left in memory must not pass for this one's.
+std::uint32_t seed_of(const Meeting& meeting, const CrossingSettings& settings) {
+  return settings.seed + (static_cast<std::uint32_t>(meeting.round + 1) << 16U);
+}
 
 /// The exercise tells GPUs apart by their index, and every node has a GPU 0.
-pes::Job job_of(const Assignment& assignment, Seconds patience) {
+pes::Job pe_job(const Assignment& assignment, Seconds patience) {
   pes::Job job{.patience = patience, .remote = true};
   for (std::size_t pe = 0; pe < assignment.ranks.size(); ++pe) {
-    const bool shared = assignment.same_node && assignment.gpus.at(pe) == assignment.gpus.at(0);
-    job.gpus.push_back(
-        {.index = shared ? 0 : static_cast<int>(pe), .uuid = assignment.uuids.at(pe)});
+    job.gpus.push_back({.index = shares_a_gpu(assignment) ? 0 : static_cast<int>(pe),
+                        .uuid = assignment.uuids.at(pe)});
   }
   return job;
 }
@@ -49,89 +43,114 @@ void name_true_gpus(Observations& seen, const Assignment& assignment) {
   rename(seen.defects);
   rename(seen.failures);
   rename(seen.skipped);
-  for (Measurement& each : seen.measurements)
-    each.wire = assignment.same_node ? Wire::unknown : Wire::network;
 }
 
-Observations lead(const Meeting& meeting, const CrossingSettings& settings) {
-  const auto deadline = after(settings.longest());
-  const Assignment& assignment = meeting.assignment;
-  const auto others = std::span(assignment.ranks).subspan(1);
-  const pes::Job job = job_of(assignment, settings.patience);
-  Machine all{.scale = assignment.scale};
+Observations meet_by_nvshmem(const Meeting& meeting, const CrossingSettings& settings) {
+  const pes::Job job = pe_job(meeting.assignment, settings.patience);
+  const auto start = [&] {
+    Helpers own;
+    own.push_back(settings.start_pe(job, meeting));
+    return own;
+  };
+  if (!meeting.leads()) {
+    meeting.relay(start);
+    return {};
+  }
+  Machine all{.scale = meeting.assignment.scale};
   for (const Gpu& gpu : job.gpus) {
     if (all.find(gpu.index) == nullptr) all.gpus.push_back(gpu);
   }
   const auto make_team = [&](const pes::Job&) {
-    std::vector<std::unique_ptr<process::Helper>> pes;
-    pes.push_back(settings.start(job, meeting));
-    for (const int rank : others) pes.push_back(std::make_unique<RemoteHelper>(meeting, rank));
-    return pes::team_of(process::HelperGroup(std::move(pes), deadline), settings.patience);
+    return pes::team_of(process::HelperGroup(meeting.with_the_others(start()), meeting.deadline),
+                        settings.patience);
   };
-  // Data that an earlier round left in memory must not pass for this one's.
-  const pes::Seed seed = settings.seed + (static_cast<pes::Seed>(meeting.round + 1) << 16U);
-  Observations seen = pes::Exercise(all, job, seed).run(make_team, false);
-  for (const int rank : others) meeting.mailbox.send(rank, Subject::to_helper, meeting.round, "");
-  name_true_gpus(seen, assignment);
+  Observations seen = pes::Exercise(all, job, seed_of(meeting, settings)).run(make_team, false);
+  name_true_gpus(seen, meeting.assignment);
   return seen;
 }
 
-/// Passes requests and replies on, until an empty request.
-void relay(const Meeting& meeting, const CrossingSettings& settings) {
-  const auto deadline = after(settings.longest());
-  const int leader = meeting.assignment.ranks.front();
-  const auto helper = settings.start(job_of(meeting.assignment, settings.patience), meeting);
-  bool over = false;
-  const auto pass_on = [&] {
-    if (const std::optional<std::string> reply = helper->poll()) {
-      meeting.mailbox.send(leader, Subject::from_helper, meeting.round, *reply);
-      return true;
-    }
-    const auto request = meeting.mailbox.take_from(leader, Subject::to_helper, meeting.round);
-    over = request && request->empty();
-    if (request && !over) helper->send(*request);
-    return request.has_value();
-  };
-  while (!over && poll_until(pass_on, deadline)) {
+Observations meet_by_nccl(const Meeting& meeting, const CrossingSettings& settings) {
+  const Assignment& assignment = meeting.assignment;
+  nccl::Job job{.reach = nccl::Reach::cluster, .patience = settings.patience};
+  if (assignment.same_node())
+    job.reach = shares_a_gpu(assignment) ? nccl::Reach::shared_gpu : nccl::Reach::node;
+  for (std::size_t place = 0; place < assignment.ranks.size(); ++place)
+    job.members.push_back(
+        {assignment.gpus[place], assignment.uuids[place], assignment.hosts[place]});
+  const auto start = [&] { return settings.start_nccl(job, meeting); };
+  if (!meeting.leads()) {
+    meeting.relay(start);
+    return {};
   }
+  // Over TCP, the size that fills an RDMA network would take many seconds.
+  Bytes size = job.size() > 2 ? gib(1) : mib(256);
+  if (!assignment.rdma || assignment.same_node()) size = mib(16);
+  return nccl::exercise(job,
+                        {.collectives = {Metric::allreduce},
+                         .sizes = {size / assignment.scale},
+                         .latency = true,
+                         .scale = assignment.scale,
+                         .seed = seed_of(meeting, settings) + 1,
+                         .deadline = meeting.deadline},
+                        [&] { return meeting.with_the_others(start()); });
+}
+
+sim::Cable cable_of(const Meeting& meeting) {
+  return {fmt::format("{}/{}", meeting.assignment.ranks.front(), meeting.round), meeting.round,
+          [meeting](const std::string& packet) {
+            for (const int rank : meeting.other_ranks())
+              meeting.mailbox.send(rank, Subject::packet, meeting.round, packet, meeting.lane(0));
+          },
+          [meeting]() -> std::optional<std::string> {
+            auto message = meeting.mailbox.take(Subject::packet, meeting.round, meeting.lane(0));
+            return message ? std::optional(std::move(message->body)) : std::nullopt;
+          }};
 }
 
 }  // namespace
 
 Observations cross(Mailbox& mailbox, int round, const Assignment& assignment,
                    const CrossingSettings& settings) {
-  const Meeting meeting{mailbox, round, assignment};
-  if (meeting.own() == 0) return lead(meeting, settings);
-  try {
-    relay(meeting, settings);
-  } catch (const std::exception& error) {
-    mailbox.send(assignment.ranks.front(), Subject::from_helper, round,
-                 process::failure_reply({.kind = FailureKind::internal, .message = error.what()}));
+  const auto deadline = after(settings.longest());
+  Observations seen;
+  for (const Check check : assignment.checks) {
+    const Meeting meeting{mailbox, round, assignment, check, deadline};
+    // A second hang would only cost as long again.
+    if (std::ranges::count(seen.failures, FailureKind::hang, &Failure::kind) == 0)
+      seen.append((check == Check::nccl ? meet_by_nccl : meet_by_nvshmem)(meeting, settings));
+    if (meeting.leads()) meeting.dismiss();
   }
-  return {};
+  for (Measurement& each : seen.measurements)
+    each.wire = assignment.same_node() ? Wire::unknown : Wire::network;
+  return seen;
 }
 
 PeStarter real_pes(pes::Installation installation) {
   return [installation = std::move(installation)](const pes::Job& job, const Meeting& meeting) {
     pes::Installation own = installation;
-    own.environment = (meeting.assignment.same_node ? pes::pe_environment
-                                                    : pes::network_environment)(own.environment);
-    return pes::start_pe(own, job, meeting.own());
+    own.environment = (meeting.assignment.same_node() ? pes::pe_environment
+                                                      : pes::network_environment)(own.environment);
+    return pes::start_pe(own, job, meeting.own_places().front());
+  };
+}
+
+NcclStarter real_nccl(const std::string& library) {
+  return [start = nccl::real_ranks(library)](const nccl::Job& job, const Meeting& meeting) {
+    return start(job, meeting.own_places());
   };
 }
 
 PeStarter simulated_pes(const sim::Options& simulation) {
   return [make = sim::network_pes(simulation)](const pes::Job& job, const Meeting& meeting) {
-    const std::vector<int>& ranks = meeting.assignment.ranks;
-    const int partner = meeting.own() == 0 ? ranks.back() : ranks.front();
-    Mailbox& mailbox = meeting.mailbox;
-    const int round = meeting.round;
-    return make(job, meeting.own(),
-                {fmt::format("{}/{}", ranks.front(), round), round,
-                 [=, &mailbox](const auto& packet) {
-                   mailbox.send(partner, Subject::packet, round, packet);
-                 },
-                 [=, &mailbox] { return mailbox.take_from(partner, Subject::packet, round); }});
+    return make(job, meeting.own_places().front(), cable_of(meeting));
+  };
+}
+
+NcclStarter simulated_nccl(const sim::Options& simulation) {
+  if (sim::build_hardware(simulation).plan.host.network_gbps == Rate{})
+    throw process::Unavailable("NCCL has no network: the simulated machine has none");
+  return [simulation](const nccl::Job& job, const Meeting& meeting) {
+    return sim::nccl_ranks(simulation, cable_of(meeting))(job, meeting.own_places());
   };
 }
 

@@ -1,47 +1,38 @@
 #pragma once
 
-// The NVSHMEM exercise between nodes. Each rank starts one PE. The first runs the exercise, and
-// the others pass its requests on, the unique ID among them.
+// The NCCL and NVSHMEM exercises between nodes.
 
-#include "cluster/mailbox.hpp"
-#include "cluster/messages.hpp"
+#include "cluster/meeting.hpp"
+#include "nccl/job.hpp"
 #include "pes/nvshmem/installation.hpp"
 #include "pes/team.hpp"
 #include "sim/simulator.hpp"
 
 namespace gpuvet::cluster {
 
-/// One rank's place in one round.
-struct Meeting {
-  Mailbox& mailbox;
-  int round;
-  const Assignment& assignment;
-
-  /// This rank's place in the assignment.
-  int own() const {
-    const std::vector<int>& ranks = assignment.ranks;
-    return static_cast<int>(std::ranges::find(ranks, mailbox.rank()) - ranks.begin());
-  }
-};
-
-/// Starts this rank's PE.
+// These start this rank's helpers.
 using PeStarter = std::function<std::unique_ptr<process::Helper>(const pes::Job&, const Meeting&)>;
+using NcclStarter = std::function<Helpers(const nccl::Job&, const Meeting&)>;
 
 struct CrossingSettings {
-  PeStarter start;
-  pes::Seed seed = 0;
+  PeStarter start_pe;
+  NcclStarter start_nccl;
+  std::uint32_t seed = 0;
   Seconds patience{10};  ///< for one turn
 
   Seconds longest() const { return patience * 8; }
 };
 
-/// Returns within `settings.longest()` and one turn. Only PE 0's rank has anything in its result.
+/// Returns within `settings.longest()` and one turn. Only the first rank has anything in its
+/// result.
 Observations cross(Mailbox& mailbox, int round, const Assignment& assignment,
                    const CrossingSettings& settings);
 
-/// PEs on NVIDIA's library.
+// On NVIDIA's libraries.
 PeStarter real_pes(pes::Installation installation);
-/// PEs on this rank's simulated machine. Throws process::Unavailable when it has no network.
+NcclStarter real_nccl(const std::string& library);
+// On this rank's simulated machine. They throw process::Unavailable when it has no network.
 PeStarter simulated_pes(const sim::Options& simulation);
+NcclStarter simulated_nccl(const sim::Options& simulation);
 
 }  // namespace gpuvet::cluster

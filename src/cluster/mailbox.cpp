@@ -5,21 +5,21 @@
 
 namespace gpuvet::cluster {
 
-void Mailbox::send(int to, Subject subject, int round, std::string_view body) {
-  const Label label{subject, round};
+void Mailbox::send(int to, Subject subject, int round, std::string_view body, int lane) {
+  const Label label{subject, round, lane};
   if (to == rank()) return sorted_[label].push_back({to, std::string(body)});
   std::string bytes(sizeof label, '\0');
   std::memcpy(bytes.data(), &label, sizeof label);
   transport_.send(to, std::move(bytes.append(body)));
 }
 
-std::optional<Message> Mailbox::take(Subject subject, int round) {
-  return take_first({subject, round}, [](const Message&) { return true; });
+std::optional<Message> Mailbox::take(Subject subject, int round, int lane) {
+  return take_first({subject, round, lane}, [](const Message&) { return true; });
 }
 
-std::optional<std::string> Mailbox::take_from(int from, Subject subject, int round) {
+std::optional<std::string> Mailbox::take_from(int from, Subject subject, int round, int lane) {
   auto message =
-      take_first({subject, round}, [&](const Message& each) { return each.from == from; });
+      take_first({subject, round, lane}, [&](const Message& each) { return each.from == from; });
   return message ? std::optional(std::move(message->body)) : std::nullopt;
 }
 

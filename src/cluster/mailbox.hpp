@@ -12,7 +12,7 @@ namespace gpuvet::cluster {
 enum class Subject : std::int32_t {
   report,     ///< to the coordinator
   order,      ///< from it
-  crossing,   ///< to it, from both ranks of a pair
+  crossing,   ///< to it, from each rank of an assignment
   to_helper,  ///< from the rank that runs the exercise, to the others
   from_helper,
   packet,  ///< between simulated network adapters
@@ -30,15 +30,17 @@ class Mailbox {
   explicit Mailbox(Transport& transport) : transport_(transport) {}
 
   int rank() const { return transport_.rank(); }
-  void send(int to, Subject subject, int round, std::string_view body);
-  std::optional<Message> take(Subject subject, int round);
+  /// `lane` tells apart the helpers that one round has.
+  void send(int to, Subject subject, int round, std::string_view body, int lane = 0);
+  std::optional<Message> take(Subject subject, int round, int lane = 0);
   /// The same, of one sender's.
-  std::optional<std::string> take_from(int from, Subject subject, int round);
+  std::optional<std::string> take_from(int from, Subject subject, int round, int lane = 0);
 
  private:
   struct Label {
     Subject subject;
     std::int32_t round;
+    std::int32_t lane;
     auto operator<=>(const Label&) const = default;
   };
 

@@ -6,9 +6,10 @@
 namespace gpuvet::cluster {
 
 GPUVET_JSON_FIELDS(Greeting, host, identity, error)
-GPUVET_JSON_FIELDS(NodeResult, report, obstacle)
-GPUVET_JSON_FIELDS(Assignment, ranks, gpus, uuids, scale, same_node)
-GPUVET_JSON_FIELDS(RoundOrder, round, assignment, closing, over)
+GPUVET_JSON_FIELDS(Obstacle, check, reason)
+GPUVET_JSON_FIELDS(NodeResult, report, obstacles)
+GPUVET_JSON_FIELDS(Assignment, ranks, gpus, uuids, hosts, scale, checks, rdma)
+GPUVET_JSON_FIELDS(RoundOrder, round, assignment, closing, over, done)
 
 std::string encode(const Greeting& greeting) { return json::line_of(greeting); }
 std::string encode(const NodeResult& result) { return json::line_of(result); }

@@ -13,18 +13,28 @@ struct Greeting {
   std::string error;     ///< in its options; it stops the run before it starts
 };
 
-struct NodeResult {
-  std::optional<Report> report;  ///< from the one rank of a node that checks it
-  std::string obstacle;          ///< why it can start no PE across
+/// Why a rank cannot run a library's exercise across.
+struct Obstacle {
+  Check check = Check::pes;
+  std::string reason;
 };
 
-/// The ranks that work together in a round. The first runs the exercise.
+struct NodeResult {
+  std::optional<Report> report;  ///< from the one rank of a node that checks it
+  std::vector<Obstacle> obstacles;
+};
+
+/// The GPUs that work together in a round. The rank of the first runs the exercises.
 struct Assignment {
-  std::vector<int> ranks;
-  std::vector<int> gpus;           ///< of each rank
+  std::vector<int> ranks;          ///< of each GPU; those of one rank stand together
+  std::vector<int> gpus;           ///< likewise
   std::vector<std::string> uuids;  ///< likewise
+  std::vector<std::string> hosts;  ///< likewise
   std::uint64_t scale = 1;
-  bool same_node = false;
+  std::vector<Check> checks;  ///< `nccl`, `pes` or both, in the order in which they run
+  bool rdma = false;          ///< all the nodes show RDMA adapters
+
+  bool same_node() const { return hosts.front() == hosts.back(); }
 };
 
 /// What the coordinator tells every rank, each round.
@@ -33,6 +43,8 @@ struct RoundOrder {
   std::optional<Assignment> assignment;
   bool closing = false;  ///< the report is being written, so nobody need take over
   bool over = false;
+  /// The crossings since the last order, for the ranks that would take over.
+  std::vector<Crossing> done;
 };
 
 std::string encode(const Greeting& greeting);

@@ -9,8 +9,9 @@ namespace {
 /// Writing the report of ten thousand nodes to a slow disk.
 constexpr Seconds longest_closing{600};
 
-/// False when the coordinator has fallen silent.
-bool follow(Mailbox& mailbox, int coordinator, const RankSetup& setup, Clock::time_point deadline) {
+/// False when the coordinator has fallen silent. `done` gathers the crossings that it passes on.
+bool follow(Mailbox& mailbox, int coordinator, const RankSetup& setup, Clock::time_point deadline,
+            std::vector<Crossing>& done) {
   for (;;) {
     std::optional<Message> message;
     if (!poll_until(
@@ -20,6 +21,7 @@ bool follow(Mailbox& mailbox, int coordinator, const RankSetup& setup, Clock::ti
     RoundOrder order;
     decode(message->body, order);
     if (order.over) return true;
+    done.insert(done.end(), order.done.begin(), order.done.end());
     deadline = after(order.closing ? longest_closing : longest_round(setup) + setup.grace);
     if (!order.assignment) continue;
     mailbox.send(coordinator, Subject::crossing, order.round,
@@ -49,15 +51,17 @@ bool checks_its_node(const std::vector<Greeting>& ranks, int rank) {
 Ending take_part(Transport& transport, const RankSetup& setup) {
   Clock::time_point deadline = after(setup.time_limit + setup.grace);
   Mailbox mailbox(transport);
-  NodeResult result{.obstacle = setup.obstacle};
+  NodeResult result{.obstacles = setup.obstacles};
   if (checks_its_node(setup.ranks, transport.rank())) result.report = setup.check();
   const std::string message = encode(result);
+  std::vector<Crossing> done;
   for (int coordinator = 0;; ++coordinator) {
     // The reports are on their way only once their coordinator asks for them.
     deadline = std::max(deadline, after(setup.grace));
     mailbox.send(coordinator, Subject::report, coordinator, message);
-    if (coordinator == transport.rank()) return coordinate(mailbox, setup, deadline);
-    if (follow(mailbox, coordinator, setup, after(setup.grace, deadline))) return {};
+    if (coordinator == transport.rank())
+      return coordinate(mailbox, setup, deadline, std::move(done));
+    if (follow(mailbox, coordinator, setup, after(setup.grace, deadline), done)) return {};
   }
 }
 

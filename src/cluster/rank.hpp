@@ -17,7 +17,7 @@ struct RankSetup {
 
   bool across = false;
   CrossingSettings crossing;
-  std::string obstacle;  ///< why this rank can start no PE across
+  std::vector<Obstacle> obstacles;
 
   /// Called on the coordinator only. Returns the exit status.
   std::function<int(fleet::FleetEvidence)> deliver;

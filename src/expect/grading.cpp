@@ -21,7 +21,7 @@ const Expectation& best_fit(const std::vector<Expectation>& designs, double valu
 bool is_primary(const Measurement& measurement, const Expectation& path) {
   const MetricRow& row = row_of(measurement.metric);
   const bool judged = row.judging == Judging::judged || path.reference == Reference::expect;
-  if (measurement.all_at_once || !judged) return false;
+  if (measurement.all_at_once || has_ranks_sharing_a_gpu(measurement) || !judged) return false;
   const bool by_kernel = measurement.engine == Engine::sm;
   if (row.scope == Scope::host) return !by_kernel;
   if (row.scope != Scope::direct) return true;
@@ -62,7 +62,11 @@ Status status_against(const RateModel& rate_model, const Measurement& figure,
   const double line = guest ? 0.80 : pass_share;
   const bool unsteady =
       scope_of(figure.metric) == Scope::host && best >= line && share >= line - 0.1;
-  if (unsteady || share >= pass_share) return Status::pass;
+  // Over PCIe, a ring shares switches' uplinks and the link between sockets in ways that differ
+  // from one sound machine to the next.
+  const bool varies =
+      is_collective(figure.metric) && path.wire == Wire::pcie && share >= fail_share;
+  if (unsteady || varies || share >= pass_share) return Status::pass;
   // One disturbed sample can lower the median, so it is the best one that must fail.
   const bool closely = gpu != nullptr && is_known_closely(figure, path, *gpu);
   if (closely && best < steady_fail_share) return Status::fail;

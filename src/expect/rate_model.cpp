@@ -1,6 +1,7 @@
 #include "expect/rate_model.hpp"
 
 #include "expect/arithmetic.hpp"
+#include "expect/collectives.hpp"
 
 namespace gpuvet::expect {
 namespace {
@@ -91,6 +92,18 @@ Outlook through_host(const Profile& from, const Profile& to, bool pipelined) {
   return {{recounted(slower, share, "out and then in")}};
 }
 
+/// Whether the evidence says where the GPU's NVLinks lead, or that it has none.
+bool wiring_shown(const Gpu& gpu) {
+  if (!gpu.nvlinks) return false;
+  return std::none_of(gpu.nvlinks->begin(), gpu.nvlinks->end(), [](const NvLink& link) {
+    const bool placed =
+        link.far_end == LinkEnd::gpu ? !link.far_address.empty() : link.far_end != LinkEnd::unknown;
+    return link.active && !placed;
+  });
+}
+
+}  // namespace
+
 Outlook over_pcie_between(const Profile& from, const Profile& to, Distance distance) {
   // Below one switch the data never reaches the links above it.
   const bool near = distance == Distance::one_switch;
@@ -105,21 +118,9 @@ Outlook over_pcie_between(const Profile& from, const Profile& to, Distance dista
   return {{derated(pcie, pcie.nominal.gbps > 40 ? 0.75 : 0.85, "through the CPU")}};
 }
 
-/// Whether the evidence says where the GPU's NVLinks lead, or that it has none.
-bool wiring_shown(const Gpu& gpu) {
-  if (!gpu.nvlinks) return false;
-  return std::none_of(gpu.nvlinks->begin(), gpu.nvlinks->end(), [](const NvLink& link) {
-    const bool placed =
-        link.far_end == LinkEnd::gpu ? !link.far_address.empty() : link.far_end != LinkEnd::unknown;
-    return link.active && !placed;
-  });
-}
-
 int usable_nvlinks(const Profile& profile) {
   return profile.gpu->nvlinks ? active_nvlinks(*profile.gpu) : profile.nvlinks_meant.value_or(0);
 }
-
-}  // namespace
 
 bool is_direct(const Measurement& measurement) {
   return scope_of(measurement.metric) == Scope::direct && is_pair(measurement.gpus) &&
@@ -213,7 +214,8 @@ Outlook RateModel::outlook(const Measurement& measurement) const {
     if (rate == end->intent->rates.end()) continue;
     wanted = std::min(wanted.value_or(rate->second), rate->second);
   }
-  if (!wanted) return derived;
+  // The file's rates are those between the GPUs.
+  if (!wanted || measurement.by_network) return derived;
   Expectation given = derived.designs.empty() ? Expectation{} : derived.designs.front();
   given.healthy = *wanted;
   given.nominal = std::max(given.nominal, *wanted);
@@ -232,7 +234,7 @@ Outlook RateModel::derive(const Measurement& measurement, const Profile& from,
     case Scope::host:
       return host_link(measurement, from);
     case Scope::group:
-      return allreduce(measurement, from);
+      return collective_outlook(*this, measurement);
     case Scope::staged:
       return through_host(from, to, metric == Metric::staged);
     case Scope::direct:
@@ -302,41 +304,6 @@ Outlook RateModel::guess_direct(const Profile& from, const Profile& to, Outlook 
     outlook.excuses.insert(outlook.excuses.end(), on_pcie.designs.begin(), on_pcie.designs.end());
   }
   return outlook;
-}
-
-Outlook RateModel::allreduce(const Measurement& measurement, const Profile& first) const {
-  std::vector<int> gpus = measurement.gpus;
-  if (gpus.empty()) {
-    for (const Gpu& gpu : machine_.gpus) gpus.push_back(gpu.index);
-  }
-  if (gpus.size() < 2) return {};
-  // A ring runs at the pace of its slowest hop, and uses all of a GPU's links into the group.
-  int links = 0;
-  std::size_t linked = 0;
-  for (const int other : gpus) {
-    const int count = route_between(machine_, first.gpu->index, other).nvlinks;
-    links += count;
-    linked += count > 0 ? 1 : 0;
-  }
-  const Profile* second = profile(gpus[1]);
-  if (second == nullptr) return {};
-  Outlook path = direct(first, *second);
-  if (linked > 0 && first.nvlink) {
-    const bool all_on_nvlink = first.is_module() || linked + 1 == gpus.size();
-    const int usable = usable_nvlinks(first);
-    path = all_on_nvlink
-               ? Outlook{{over_nvlink(usable > 0 ? std::min(links, usable) : links, *first.nvlink)}}
-               : over_pcie_between(first, *second, Distance::unknown);
-  } else if (first.is_module() && first.nvlink && gpus.size() >= 4 && !path.designs.empty() &&
-             path.designs.front().wire == Wire::nvlink) {
-    path = {{guessed(over_nvlink(usable_nvlinks(first), *first.nvlink))}};
-  }
-  return changed(std::move(path), [&](Expectation each) {
-    // GeForce cards have no peer access, so that each hop goes through host memory.
-    const double on_pcie = first.is_geforce() ? 0.35 : 0.65;
-    const double share = each.wire == Wire::nvlink ? 0.8 : on_pcie;
-    return derated(std::move(each), share, "for an all-reduce");
-  });
 }
 
 }  // namespace gpuvet::expect

@@ -31,6 +31,8 @@ class RateModel {
   /// Null when the machine has no such GPU.
   const Profile* profile(int gpu) const;
   Outlook outlook(const Measurement& measurement) const;
+  /// Of a copy engine, by peer access.
+  Outlook direct(const Profile& from, const Profile& to) const;
   /// What two GPUs with no NVLink between them would reach with the restored links of one that has
   /// none left. Empty when no such link joined them, or when nothing shows it.
   std::optional<Expectation> over_lost_nvlinks(int one, int other) const;
@@ -39,9 +41,7 @@ class RateModel {
 
  private:
   Outlook derive(const Measurement& measurement, const Profile& from, const Profile& to) const;
-  Outlook direct(const Profile& from, const Profile& to) const;
   Outlook guess_direct(const Profile& from, const Profile& to, Outlook on_pcie) const;
-  Outlook allreduce(const Measurement& measurement, const Profile& first) const;
 
   const Machine& machine_;
   std::span<const GpuState> states_;
@@ -49,6 +49,10 @@ class RateModel {
   mutable std::map<int, Profile> profiles_;
   Rate fastest_pair_;
 };
+
+Outlook over_pcie_between(const Profile& from, const Profile& to, Distance distance);
+/// Those that are active, or that the model has where the evidence does not say.
+int usable_nvlinks(const Profile& profile);
 
 /// Whether it is a transfer between two GPUs by peer access.
 bool is_direct(const Measurement& measurement);

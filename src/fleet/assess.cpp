@@ -124,6 +124,7 @@ Finding merged(const std::vector<Finding>& alike) {
       std::erase_if(whole.gpus, [&](int gpu) { return hosts.size() > 1 || !has(each->gpus, gpu); });
     if (each->nics != whole.nics) whole.nics.clear();
     if (each->pes != whole.pes) whole.pes.clear();
+    if (each->ranks != whole.ranks) whole.ranks.clear();
     whole.confidence = std::min(whole.confidence, each->confidence);
     same_words = same_words && each->evidence == whole.evidence && each->gpus == first_gpus &&
                  each->nics == alike.front().nics;
@@ -201,6 +202,7 @@ std::string state_fleet(const Report& report, const FleetEvidence& evidence) {
   if (report.findings.empty()) return all + ": a warning";
   const Finding& worst = report.findings.front();
 
+  if (worst.hosts.empty()) return fmt::format("{}: {}", all, printable(row_of(worst.code).title));
   return fmt::format("{} of {}: {}", worst.hosts.size(), all, printable(row_of(worst.code).title));
 }
 
@@ -226,6 +228,7 @@ Report assess(FleetEvidence evidence, bool strict) {
   report.request = evidence.request;
   report.nodes = std::move(evidence.nodes);
   report.fleet.crossings = std::move(evidence.crossings);
+  report.fleet.together = std::move(evidence.together);
   report.seen.skipped = evidence.skipped;
   report.seen.notes = evidence.notes;
   report.fleet.retired_nodes = evidence.retired;
@@ -236,6 +239,7 @@ Report assess(FleetEvidence evidence, bool strict) {
   find_outliers(report);
   find_regressions(report, evidence.baseline, evidence.baseline_by_host);
   find_network_faults(report);
+  find_fabric_faults(report);
   group_by_cause(report.findings);
   identify_gpus_of_lone_nodes(report);
   list_bad_nodes(report, strict);

@@ -1,5 +1,6 @@
-#include "fleet/network.hpp"
+// Telling a bad node from its innocent partners.
 
+#include "fleet/crossings.hpp"
 #include "fleet/rules.hpp"
 #include "judge/wording.hpp"
 #include "model/values/hosts.hpp"
@@ -7,20 +8,15 @@
 namespace gpuvet::fleet {
 namespace {
 
-/// All pairs work at once, so healthy ones slow each other where the fabric is shared.
-constexpr double slowest_sound_share = 0.7;
-
-bool has_run(const Crossing& crossing) {
-  return crossing.seen.skipped.empty() || !crossing.seen.proofs.empty();
-}
-bool is_faulty(const Crossing& crossing) { return crossing.status >= Status::warn; }
-
 const Measurement* slowest_of(const Crossing& crossing) {
+  // A figure that is held to the adapters tells more than one that is held to its like.
+  const auto rank = [](const Measurement& figure) {
+    return std::pair(!is_held_to_line_rate(figure), figure.value / figure.expected.value_or(1));
+  };
   const Measurement* slowest = nullptr;
   for (const Measurement& each : crossing.seen.measurements) {
-    if (each.status < Status::warn) continue;
-    if (slowest == nullptr || each.value * *slowest->expected < slowest->value * *each.expected)
-      slowest = &each;
+    if (each.status < Status::fail) continue;
+    if (slowest == nullptr || rank(each) < rank(*slowest)) slowest = &each;
   }
   return slowest;
 }
@@ -38,23 +34,32 @@ Finding fault_of(const Crossing& crossing) {
         "take the node out; read the adapter's and the PCIe error counters, and replace the "
         "adapter.";
   } else if (!seen.failures.empty()) {
-    const Failure& failure = seen.failures.front();
     finding = about(Code::network_failed, Severity::fail, {});
-    finding.evidence =
-        fmt::format("NVSHMEM stopped in {} ({}{}{})", failure.step, name_of(failure.kind),
-                    failure.message.empty() ? "" : ": ", judge::quote(failure.message));
+    finding.evidence = state_stop(seen.failures.front());
     finding.cause = "The port is down, or GPUDirect RDMA is not set up.";
     finding.fix =
-        "check `ibstat`, and that nvidia-peermem is loaded; NVSHMEM_DEBUG=INFO says more.";
+        fmt::format("check `ibstat`, and that nvidia-peermem is loaded; {}_DEBUG=INFO says more.",
+                    row_of(seen.failures.front().check).title);
   } else if (const Measurement* slowest = slowest_of(crossing)) {
     finding = about(Code::network_slow, Severity::fail, {});
-    finding.evidence =
-        fmt::format("{} {} ran at {} GB/s, where other pairs reach {}", name_of(slowest->metric),
-                    slowest->variant, judge::gbps(slowest->value), judge::gbps(*slowest->expected));
+    finding.evidence = fmt::format(
+        "{} ran at {} GB/s, where {} {}",
+        is_collective(slowest->metric)
+            ? "NCCL's all-reduce"
+            : fmt::format("{} {}", name_of(slowest->metric), slowest->variant),
+        judge::gbps(slowest->value),
+        is_held_to_line_rate(*slowest) ? "its adapters should give" : "other pairs reach",
+        judge::gbps(*slowest->expected));
     finding.cause = "The link has trained slow or narrow, or it retransmits.";
     finding.fix = "compare its rate in `ibstat` with a good node's; reseat or replace the cable.";
   }
   return finding;
+}
+
+/// Those that NCCL used on one of the crossing's nodes.
+std::vector<std::string> adapters_on(const Crossing& crossing, const std::string& host) {
+  const auto setup = std::ranges::find(crossing.seen.nccl, host, &NcclSetup::host);
+  return setup == crossing.seen.nccl.end() ? std::vector<std::string>{} : adapters_used(*setup);
 }
 
 Finding bad_port(const Port& port, const std::vector<const Crossing*>& crossings,
@@ -70,6 +75,7 @@ Finding bad_port(const Port& port, const std::vector<const Crossing*>& crossings
   Finding finding = fault_of(*telling);
   finding.hosts = {port.first};
   finding.gpus = gpus;
+  finding.nics = adapters_on(*telling, port.first);
   finding.confidence = Confidence::likely;
   finding.evidence = fmt::format(
       "It went wrong with every partner, {} in all, and one that did well with another shows the "
@@ -81,8 +87,12 @@ Finding bad_port(const Port& port, const std::vector<const Crossing*>& crossings
 Finding bad_pair(const Crossing& crossing, bool both_sound) {
   Finding finding = fault_of(crossing);
   finding.hosts = crossing.hosts;
-  finding.evidence = fmt::format("Between {} and {}, {}. {}", crossing.hosts[0], crossing.hosts[1],
-                                 finding.evidence,
+  const auto end = [&](const std::string& host) {
+    const std::vector<std::string> adapters = adapters_on(crossing, host);
+    return adapters.empty() ? host : fmt::format("{} ({})", host, fmt::join(adapters, ", "));
+  };
+  finding.evidence = fmt::format("Between {} and {}, {}. {}", end(crossing.hosts[0]),
+                                 end(crossing.hosts[1]), finding.evidence,
                                  both_sound ? "Each did well with another node."
                                             : "There was no sound node to tell the two apart by.");
   if (!both_sound) return finding;
@@ -95,43 +105,36 @@ Finding bad_pair(const Crossing& crossing, bool both_sound) {
   return finding;
 }
 
-/// When no pair can even start, the set-up is at fault, and no node.
-bool never_started(const std::vector<Crossing>& crossings) {
-  return std::all_of(crossings.begin(), crossings.end(), [](const Crossing& each) {
-    return !has_run(each) ||
-           (!each.seen.failures.empty() && each.seen.proofs.empty() && each.seen.defects.empty());
-  });
-}
-
 void add_skips(Report& report) {
-  std::map<std::string, std::vector<std::string>> by_reason;
+  std::map<std::pair<Check, std::string>, std::vector<std::string>> by_reason;
   for (const Crossing& crossing : report.fleet.crossings) {
     for (const Skip& skip : crossing.seen.skipped) {
-      auto& hosts = by_reason[skip.reason];
+      auto& hosts = by_reason[{skip.check, skip.reason}];
       hosts.insert(hosts.end(), crossing.hosts.begin(), crossing.hosts.end());
     }
   }
-  for (const auto& [reason, hosts] : by_reason) {
+  for (const auto& [why, hosts] : by_reason) {
     report.seen.skipped.push_back(
-        {Check::pes, fmt::format("across {}: {}", compact_hosts(hosts), reason), {}, true});
+        {why.first, fmt::format("across {}: {}", compact_hosts(hosts), why.second), {}, true});
   }
 }
 
 void note_limits(Report& report) {
-  const auto measured = [](const Crossing& each) { return !each.seen.measurements.empty(); };
-  if (std::ranges::any_of(report.fleet.crossings, measured))
-    std::ranges::replace(report.untested, Untested(Area::nvshmem),
-                         Untested(Area::nvshmem_in_nodes));
   std::map<std::string, bool> compared;
+  bool line_rate_known = false;
   for (const Crossing& crossing : report.fleet.crossings) {
     for (const Measurement& figure : crossing.seen.measurements) {
+      const bool nccl = check_of(figure.metric) == Check::nccl;
+      std::ranges::replace(report.untested, Untested(nccl ? Area::nccl : Area::nvshmem),
+                           Untested(nccl ? Area::nccl_in_nodes : Area::nvshmem_in_nodes));
       if (figure.wire != Wire::network) continue;
+      line_rate_known = line_rate_known || is_held_to_line_rate(figure);
       for (const std::string& host : crossing.hosts) compared[host] |= figure.expected.has_value();
     }
   }
   if (compared.empty()) return;
   std::erase(report.untested, Untested(Area::network));
-  report.untested.emplace_back(Area::slow_network);
+  if (!line_rate_known) report.untested.emplace_back(Area::slow_network);
   std::vector<std::string> alone;
   for (const auto& [host, judged] : compared) {
     if (!judged) alone.push_back(host);
@@ -149,82 +152,11 @@ std::map<std::string, std::string> models_of(const std::vector<Report>& nodes) {
 
 }  // namespace
 
-void grade_crossings(std::vector<Crossing>& crossings,
-                     const std::map<std::string, std::string>& models) {
-  using Key = std::pair<std::set<std::string_view>, Series>;
-  std::map<Key, std::vector<std::pair<Measurement*, Crossing*>>> series;
-  for (Crossing& crossing : crossings) {
-    const bool wrong = !crossing.seen.defects.empty() || !crossing.seen.failures.empty();
-    crossing.status = !has_run(crossing) ? Status::unjudged : (wrong ? Status::fail : Status::pass);
-    std::set<std::string_view> ends;
-    for (const std::string& host : crossing.hosts) ends.insert(models.at(host));
-    for (Measurement& figure : crossing.seen.measurements) {
-      figure.status = Status::info;
-      if (is_latency(figure.metric) || figure.wire != Wire::network) continue;
-      series[{ends, series_of(figure)}].emplace_back(&figure, &crossing);
-    }
-  }
-  for (auto& [key, figures] : series) {
-    std::map<std::string_view, std::pair<double, std::size_t>> hosts;  // the best, and how many
-    for (const auto& [figure, crossing] : figures) {
-      for (const std::string& host : crossing->hosts) {
-        auto& [best, count] = hosts[host];
-        best = std::max(best, figure->value);
-        ++count;
-      }
-    }
-    std::vector<double> bests;
-    bool one_in_all = false;
-    for (const auto& [host, own] : hosts) {
-      bests.push_back(own.first);
-      one_in_all = one_in_all || own.second == figures.size();
-    }
-    // A node that is in every one of them would only be compared with itself.
-    if (one_in_all) continue;
-    // Not the median: a bad node spoils its partners' figures too.
-    std::sort(bests.begin(), bests.end());
-    const double usual = bests[bests.size() * 3 / 4];
-    for (const auto& [figure, crossing] : figures) {
-      figure->expected = usual;
-      figure->status = figure->value < usual * slowest_sound_share ? Status::fail : Status::pass;
-      crossing->status = std::max(crossing->status, figure->status);
-    }
-  }
-}
-
-Standing standing_of(const std::vector<Crossing>& crossings) {
-  Standing standing;
-  for (const Crossing& crossing : crossings) {
-    if (crossing.status != Status::pass) continue;
-    for (const std::string& host : crossing.hosts) standing.sound.emplace(host, crossing.rail);
-  }
-  for (const Crossing& crossing : crossings) {
-    for (std::size_t end = 0; end < 2 && is_faulty(crossing); ++end) {
-      const Port port{crossing.hosts[end], crossing.rail};
-      if (standing.sound.contains(port)) continue;
-      const bool witnessed = standing.sound.contains({crossing.hosts[1 - end], crossing.rail});
-      if (witnessed) standing.bad.insert(port);
-    }
-  }
-  return standing;
-}
-
 void find_network_faults(Report& report) {
   std::vector<Crossing>& crossings = report.fleet.crossings;
+  set_aside_unstarted(crossings);
   grade_crossings(crossings, models_of(report.nodes));
   add_skips(report);
-  const auto first = std::find_if(crossings.begin(), crossings.end(), has_run);
-  if (first == crossings.end()) return;
-  if (never_started(crossings)) {
-    report.seen.skipped.push_back(
-        {Check::pes,
-         "no two nodes could start NVSHMEM together, so its set-up is at fault and no node: " +
-             fault_of(*first).evidence,
-         {},
-         true});
-    return;
-  }
-
   note_limits(report);
   const Standing standing = standing_of(crossings);
   std::map<Port, std::vector<const Crossing*>> by_port;

@@ -24,5 +24,7 @@ void find_outliers(Report& report);
 void find_regressions(Report& report, const std::vector<Report>& baseline, bool by_host);
 /// Judges `fleet.crossings`.
 void find_network_faults(Report& report);
+/// What NCCL shows of the network as a whole, and of each node's choice of transport.
+void find_fabric_faults(Report& report);
 
 }  // namespace gpuvet::fleet

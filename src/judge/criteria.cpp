@@ -180,7 +180,7 @@ Outcome does_it_repeat(const Inquiry& inquiry, const Report& report, CriterionSt
     return {CriterionStatus::warn,
             fmt::format("{} varied by {:.1f}% at {}, and the limit is 5%.",
                         row_of(widest.figure->metric).subject, 100 * widest.share,
-                        to_string(widest.figure->bytes))};
+                        to_string(report.machine.unscaled(widest.figure->bytes)))};
   }
   return {CriterionStatus::pass,
           runs > 1 ? fmt::format("At the judged sizes, {} runs and their samples agree within "

@@ -54,12 +54,41 @@ Cause cause_of(const KnownError& known, Confidence confidence) {
   return {std::string(known.cause), std::string(known.fix), confidence};
 }
 
+std::string state_defect(const Defect& defect) {
+  std::string text =
+      fmt::format("In the step '{}'", defect.step.empty() ? name_of(defect.check) : defect.step);
+  if (defect.pes.size() == 2) {
+    text += fmt::format(" from PE {} to PE {}", defect.pes[0], defect.pes[1]);
+  } else if (defect.ranks.size() == 2) {
+    text += fmt::format(" from rank {} to rank {}", defect.ranks[0], defect.ranks[1]);
+  } else if (defect.ranks.size() == 1) {
+    text += fmt::format(" on rank {}", defect.ranks[0]);
+  } else if (defect.gpus.size() == 2) {
+    text += fmt::format(" from GPU {} to GPU {}", defect.gpus[0], defect.gpus[1]);
+  }
+  if (defect.bad_words == 0) {
+    return text + ", " + (defect.detail.empty() ? "the result was wrong" : defect.detail) + ".";
+  }
+  text += defect.words > 0
+              ? fmt::format(", {} of {}", defect.bad_words, counted(defect.words, "word"))
+              : ", " + counted(defect.bad_words, "word");
+  text += defect.bad_words == 1 ? " was wrong" : " were wrong";
+  for (std::size_t i = 0; i < std::min<std::size_t>(defect.first.size(), 3); ++i) {
+    text += fmt::format("{} offset {:#x} (bits {:#010x})", i == 0 ? ", first at" : ",",
+                        defect.first[i].offset.count, defect.first[i].bits);
+  }
+  return text + (defect.detail.empty() ? "." : ": " + defect.detail + ".");
+}
+
 std::string state_failure(const Failure& failure) {
   const auto& gpus = failure.gpus;
   std::string text =
       failure.step.empty() ? "At start-up" : fmt::format("In the step '{}'", failure.step);
   if (!failure.pes.empty()) {
     text += fmt::format(" on PE {}", compact_list(failure.pes));
+  } else if (!failure.ranks.empty()) {
+    text += fmt::format(" on rank{} {}", failure.ranks.size() == 1 ? "" : "s",
+                        compact_list(failure.ranks));
   } else if (is_pair(gpus) && !failure.unreproduced) {
     text += fmt::format(" from GPU {} to GPU {}", gpus[0], gpus[1]);
   } else if (!gpus.empty()) {

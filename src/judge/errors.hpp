@@ -27,4 +27,15 @@ inline bool struck_a_pe(const Failure& failure) {
 /// Sentences that name the step, the call, its code, the GPUs and the source line.
 std::string state_failure(const Failure& failure);
 
+/// A sentence on where the wrong data was, and how much.
+std::string state_defect(const Defect& defect);
+
+/// Whether it is NCCL's own. The worker can also fail while it waits for the ranks.
+inline bool struck_a_rank(const Failure& failure) { return !failure.ranks.empty(); }
+
+/// HUP, INT, KILL, TERM or XCPU, which no fault in a process raises.
+inline bool killed_from_outside(const Failure& failure) {
+  return failure.kind == FailureKind::crash && has(std::array{1, 2, 9, 15, 24}, failure.code);
+}
+
 }  // namespace gpuvet::judge

@@ -82,7 +82,7 @@ Status first_status(Inquiry& inquiry, const Measurement& figure, const Grade& gr
   if (is_impossible(inquiry, figure, *grade.expectation)) return Status::unjudged;
   if (grade.expectation->reference == Reference::expect) return grade.status;
   if (stands_in) return StandIns::status_of(figure, grade.expectation->healthy);
-  // An all-reduce depends on the library's settings as much as on the hardware.
+  // A collective depends on the library's settings as much as on the hardware.
   const bool excused = grade.status == Status::fail &&
                        (scope_of(figure.metric) == Scope::group || setup_cause(inquiry, figure));
   return excused ? Status::warn : grade.status;

@@ -9,7 +9,8 @@ namespace {
 void merge_alike(std::vector<Finding>& findings) {
   std::map<std::tuple<Code, Severity, std::string>, std::vector<Finding*>> groups;
   for (Finding& finding : findings) {
-    if (subject_of(finding) != Subject::gpu || !finding.pes.empty()) continue;
+    if (subject_of(finding) != Subject::gpu || !finding.pes.empty() || !finding.ranks.empty())
+      continue;
     groups[{finding.code, finding.severity, finding.cause}].push_back(&finding);
   }
   std::set<const Finding*> merged;

@@ -65,6 +65,7 @@ std::vector<Untested> list_untested(const Inquiry& inquiry) {
   list_if(!shows_checked_data(inquiry.seen()) && inquiry.seen().defects.empty(), Area::data);
   if (lone_gpu) shown.erase(Check::peer);
   if (inquiry.imported()) shown.insert(Check::pes);  // no other tool's output could show it
+  if (inquiry.imported() || lone_gpu) shown.insert(Check::nccl);
   std::map<Area, bool> covered;
   for (const CheckRow& row : check_rows) {
     if (row.covers) covered[*row.covers] |= shown.contains(row.id);
@@ -83,7 +84,7 @@ std::vector<Untested> list_untested(const Inquiry& inquiry) {
   list_if(!multiplied, Area::tensor_cores);
   list_if(shown.contains(Check::compute), Area::rare_corruption);
   list_if(!burnt, Area::sustained_load);
-  untested.emplace_back(Area::network);
+  list_if(std::ranges::none_of(inquiry.seen().measurements, crosses_network), Area::network);
   return untested;
 }
 

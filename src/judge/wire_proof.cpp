@@ -113,6 +113,10 @@ void prove_wires(Inquiry& inquiry, std::span<const expect::Grade> grades) {
     if (scope_of(figure.metric) == Scope::group) {
       const auto& path = grades[i].expectation;
       if (path && figure.status == Status::pass) naming.wire = path->wire;
+      const Wire counted = read_counters(figure, Way::direct, Wire::unknown);
+      // A rate that suits NVLink cannot have gone over PCIe, whatever else did.
+      if (counted == Wire::nvlink || (counted == Wire::pcie && naming.wire != Wire::nvlink))
+        naming = {counted, true};
     } else if (!figure.gpus.empty() && figure.metric != Metric::launch_latency) {
       naming = name_wire(inquiry, traces, way_of(figure), pair_of(figure.gpus));
     }

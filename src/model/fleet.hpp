@@ -33,9 +33,10 @@ struct NodeGroup {
   std::vector<FleetSeries> series;
 };
 
-/// The NVSHMEM exercise between a GPU of each of two nodes.
+/// The NCCL and NVSHMEM exercises between a GPU of each of two nodes, or NCCL's on all GPUs of
+/// many.
 struct Crossing {
-  std::vector<std::string> hosts;  ///< PE 0's, then PE 1's
+  std::vector<std::string> hosts;  ///< of each rank or PE
   std::vector<int> gpus;           ///< likewise
   int round = 0;
   int rail = 0;  ///< the place of those GPUs among the ones that their nodes checked
@@ -55,6 +56,7 @@ struct Change {
 struct Fleet {
   std::vector<NodeGroup> groups;
   std::vector<Crossing> crossings;
+  std::optional<Crossing> together;  ///< all sound nodes in one NCCL job
   std::vector<Change> changes;
   std::vector<std::string> bad_nodes;      ///< the hosts to take out
   std::vector<std::string> lost_nodes;     ///< those of them with no report, or a stale one

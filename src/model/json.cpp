@@ -22,11 +22,11 @@ json::Fields as_measurement(json::Fields fields) {
     describe_later_metric(metric, from_any_name<Check>(derived[0]), derived[1]);
   };
   fields.open = [](json::Writer& writer, const void* measurement) {
-    const Metric metric = static_cast<const Measurement*>(measurement)->metric;
+    const auto& figure = *static_cast<const Measurement*>(measurement);
     writer.begin_member("check");
-    writer.text(name_of(check_of(metric)));
+    writer.text(name_of(filed_under(figure)));
     writer.begin_member("unit");
-    writer.text(unit_of(metric));
+    writer.text(unit_of(figure.metric));
     return std::numeric_limits<std::size_t>::max();
   };
   return fields;
@@ -111,38 +111,43 @@ GPUVET_JSON_FIELDS_WITH(roomy, Machine, host, simulation, scale, driver_version,
                         instrumented, numa_nodes, host_memory_available, environment, gpus, peers,
                         unseen, nics, gpu_direct, kernel_log_end, unread)
 GPUVET_JSON_FIELDS_WITH(roomy, Request, command, devices, level, checks, named, across, expect_gpus,
-                        expect_file, expect_keys, pes, duration, paths, sizes, paths_named,
+                        expect_file, expect_keys, pes, ranks, duration, paths, sizes, paths_named,
                         sizes_named, engine, duplex, repeat, hello, grid, block, elements)
 GPUVET_JSON_FIELDS(Traffic, gpu, nvlink_sent, nvlink_received, pcie_sent, pcie_received)
 
 GPUVET_JSON_FIELDS_WITH(as_measurement, Measurement, metric, engine, direction, gpus, bytes, value,
                         spread, low, high, samples, expected, verified, wire, wire_basis, status,
                         all_at_once, in_company, rechecked, run, peer_access, far_memory, coverage,
-                        pes, variant, tool, undersized, traffic, type, sm_clock_mhz, slowdowns)
+                        pes, variant, tool, undersized, traffic, type, sm_clock_mhz, slowdowns,
+                        ranks, nodes, algorithm, by_network, nics)
 GPUVET_JSON_FIELDS(BadWord, offset, bits)
 GPUVET_JSON_FIELDS(Defect, check, step, gpus, pes, bad_words, words, first, bad_memory, peer_access,
-                   detail, type, sms)
+                   detail, type, sms, ranks)
 GPUVET_JSON_FIELDS(Signature, gpu, type, seed, checksum)
 GPUVET_JSON_FIELDS(Failure, kind, check, step, gpus, pes, code, call, where, message, unreproduced,
-                   hurried)
+                   hurried, ranks)
 GPUVET_JSON_FIELDS(Skip, check, reason, gpus, wanted)
 GPUVET_JSON_FIELDS(ThreadGreeting, gpu, block, thread)
 GPUVET_JSON_FIELDS(ShownSum, gpu, index, left, right, sum)
 GPUVET_JSON_FIELDS(PeGreeting, pe, gpu, peer, put, arrived, offered, got)
+GPUVET_JSON_FIELDS(NcclRoute, from, to, transport, adapter, gpu_direct)
+GPUVET_JSON_FIELDS_WITH(roomy, NcclSetup, host, ranks, gpus, version, library, settings, started,
+                        network, adapters, channels, routes, nvls_offered, nvls_error,
+                        retried_without_nvls, by_sockets, by_network)
 GPUVET_JSON_FIELDS(Proof, check, gpus, what)
 GPUVET_JSON_FIELDS_WITH(roomy, Observations, measurements, proofs, defects, failures, log_events,
                         states, host_states, skipped, notes, greetings, sums, pe_greetings,
-                        signatures)
+                        signatures, nccl)
 GPUVET_JSON_FIELDS(GpuIdentity, index, nvml_index, address, uuid, serial, module_id, part_number,
                    vbios)
 GPUVET_JSON_FIELDS_WITH(roomy, Finding, code, severity, gpus, evidence, cause, confidence, fix,
-                        other_causes, pes, hosts, reference, nics, devices)
+                        other_causes, pes, hosts, reference, nics, devices, ranks)
 GPUVET_JSON_FIELDS(NodeFigure, node, gpus, value, outlier)
 GPUVET_JSON_FIELDS_WITH(roomy, FleetSeries, name, metric, median, limit, figures)
 GPUVET_JSON_FIELDS_WITH(roomy, NodeGroup, description, nodes, series)
 GPUVET_JSON_FIELDS_WITH(roomy, Crossing, hosts, gpus, round, rail, seen, status)
 GPUVET_JSON_FIELDS(Change, host, what, before, after)
-GPUVET_JSON_FIELDS_WITH(roomy, Fleet, groups, crossings, changes, bad_nodes, lost_nodes,
+GPUVET_JSON_FIELDS_WITH(roomy, Fleet, groups, crossings, together, changes, bad_nodes, lost_nodes,
                         retired_nodes)
 GPUVET_JSON_FIELDS(Criterion, name, status, detail)
 GPUVET_JSON_FIELDS(ExpectedRate, metric, healthy, nominal, advertised, wire, basis)
@@ -153,8 +158,8 @@ GPUVET_JSON_FIELDS_WITH(as_report, Report, simulated, redacted, verdict, summary
                         version, findings, untested, expected_rates, criteria, request, machine,
                         seen.measurements, seen.proofs, seen.defects, seen.failures,
                         seen.log_events, seen.states, seen.host_states, seen.skipped, seen.notes,
-                        seen.greetings, seen.sums, seen.pe_greetings, seen.signatures, fleet, nodes,
-                        schema)
+                        seen.greetings, seen.sums, seen.pe_greetings, seen.signatures, seen.nccl,
+                        fleet, nodes, schema)
 
 void write_report(const Report& report, const Sink& sink) {
   const auto pasted = [](const LogEvent& event) { return !event.age; };

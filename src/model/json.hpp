@@ -32,9 +32,12 @@ const json::Fields& fields_of(const Gpu*);
 const json::Fields& fields_of(const PeerFacts*);
 const json::Fields& fields_of(const Machine*);
 const json::Fields& fields_of(const Failure*);
+const json::Fields& fields_of(const Defect*);
+const json::Fields& fields_of(const NcclSetup*);
 const json::Fields& fields_of(const LogEvent*);
 const json::Fields& fields_of(const Request*);
 const json::Fields& fields_of(const Observations*);
+const json::Fields& fields_of(const Crossing*);
 const json::Fields& fields_of(const Step*);
 const json::Fields& fields_of(const Report*);
 

@@ -18,6 +18,7 @@ void Observations::append(const Observations& more) {
   extend(greetings, more.greetings);
   extend(sums, more.sums);
   extend(pe_greetings, more.pe_greetings);
+  extend(nccl, more.nccl);
   for (const std::string& note : more.notes) {
     if (!has(notes, note)) notes.push_back(note);
   }

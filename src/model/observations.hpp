@@ -2,6 +2,7 @@
 
 // What a run saw, or what an imported file says. Only the marked fields hold a judgement.
 
+#include "model/nccl.hpp"
 #include "model/request.hpp"
 #include "model/tables/compute_types.hpp"
 #include "model/tables/metrics.hpp"
@@ -75,12 +76,35 @@ struct Measurement {
   std::optional<int> sm_clock_mhz;         ///< by the SMs' own count of cycles, while it was taken
   std::optional<std::uint64_t> slowdowns;  ///< the driver's reasons for that clock
 
+  // For a collective, whose `gpus` are those of one node.
+  std::optional<int> ranks;       ///< on all nodes; without it, one a GPU
+  std::optional<int> nodes;       ///< without it, one
+  std::string algorithm;          ///< as NCCL's log names it, in lower case: "ring", "nvls"
+  bool by_network = false;        ///< its ranks were made to use the adapters of their one node
+  std::vector<std::string> nics;  ///< the adapters that it used, where known
+
   // The judge fills these.
   std::optional<double> expected;
   Wire wire = Wire::unknown;
   WireBasis wire_basis = WireBasis::none;
   Status status = Status::unjudged;
 };
+
+inline bool crosses_network(const Measurement& figure) {
+  return figure.nodes > 1 || figure.by_network;
+}
+
+/// Such ranks take turns on the GPU and talk over sockets, so their rate says nothing.
+inline bool has_ranks_sharing_a_gpu(const Measurement& figure) {
+  return figure.nodes <= 1 && !figure.gpus.empty() && figure.ranks > std::ssize(figure.gpus);
+}
+
+/// As files name it. Release 0.1 put an imported all-reduce under `peer`, and its readers look
+/// there.
+inline Check filed_under(const Measurement& figure) {
+  const bool imported_allreduce = figure.metric == Metric::allreduce && !figure.verified;
+  return imported_allreduce ? Check::peer : check_of(figure.metric);
+}
 
 /// All that sets a figure apart but its GPUs, its size and its run. Its text is the figure's.
 struct Series {
@@ -121,7 +145,8 @@ struct Defect {
   std::optional<bool> peer_access;  ///< for a pair: false when the data went through the host
   std::string detail;               ///< for a result that is not a matter of words
   std::optional<ComputeType> type;
-  std::vector<int> sms;  ///< those that were wrong, by their IDs
+  std::vector<int> sms;    ///< those that were wrong, by their IDs
+  std::vector<int> ranks;  ///< of NCCL: the one whose result was wrong, after its source if known
 };
 
 /// What all SMs of a GPU made of work that the host cannot repeat. Like GPUs must make the same of
@@ -160,6 +185,7 @@ struct Failure {
   bool unreproduced = false;
   /// The time limit left no room to wait for the driver as long as usual.
   bool hurried = false;
+  std::vector<int> ranks;  ///< of NCCL
 };
 
 enum class LogSource { xid, sxid, cuda, library, aer, iommu, host_memory, tool };
@@ -246,6 +272,7 @@ struct Observations {
   std::vector<ThreadGreeting> greetings;  ///< the first ones
   std::vector<ShownSum> sums;             ///< the first and last ones
   std::vector<PeGreeting> pe_greetings;
+  std::vector<NcclSetup> nccl;
 
   /// Leaves out notes that are there already.
   void append(const Observations& more);

@@ -138,6 +138,16 @@ void take_logged_hosts(std::string_view text, Censor& censor) {
   }
 }
 
+/// A path can hold a user's name, and a setting an address.
+void forget_places(Observations& seen) {
+  for (NcclSetup& setup : seen.nccl) {
+    if (!setup.library.empty()) setup.library = redacted;
+    for (auto& [name, value] : setup.settings) {
+      if (value.find_first_of("/.") != std::string::npos || contains(name, "ID")) value = redacted;
+    }
+  }
+}
+
 }  // namespace
 
 void redact(Report& report) {
@@ -162,7 +172,10 @@ void redact(Report& report) {
     report.seen.notes.emplace_back(
         "Fields that only a later gpuvet knows were left out, since this one cannot redact them.");
   }
+  for (Crossing& crossing : report.fleet.crossings) forget_places(crossing.seen);
+  if (report.fleet.together) forget_places(report.fleet.together->seen);
   const auto forget_devices = [](Report& each) {
+    forget_places(each.seen);
     for (Finding& finding : each.findings) {
       for (GpuIdentity& gpu : finding.devices) gpu.uuid = gpu.serial = "";
     }

@@ -48,6 +48,7 @@ struct Finding {
   std::optional<Reference> reference;  ///< that a shortfall missed
   std::vector<std::string> nics;
   std::vector<GpuIdentity> devices;  ///< of `gpus`, for a warning or a failure on one machine
+  std::vector<int> ranks;            ///< of NCCL
 };
 
 /// What a finding is about.

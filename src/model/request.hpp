@@ -12,8 +12,8 @@ constexpr auto names_of(Command) {
   return names("check", "bandwidth", "hello", "topo", "explain", "compare", "cluster", "watch");
 }
 
-enum class Path { nvlink, direct, pcie, host, local };
-constexpr auto names_of(Path) { return names("nvlink", "direct", "pcie", "host", "local"); }
+enum class Path { nvlink, direct, pcie, host, local, nccl };
+constexpr auto names_of(Path) { return names("nvlink", "direct", "pcie", "host", "local", "nccl"); }
 
 /// Who moves the data: a copy engine, or a kernel on the SMs.
 enum class Engine { copy, sm };
@@ -27,7 +27,7 @@ constexpr std::string_view engine_name(Engine engine) {
 enum class Hello { kernel, vecadd, pes };
 constexpr auto names_of(Hello) { return names("kernel", "vecadd", "pes"); }
 
-constexpr int most_pes = 32;  ///< that `--pes` takes
+constexpr int most_pes = 32;  ///< that `--pes` and `--ranks` take
 
 struct Request {
   Command command = Command::check;
@@ -43,7 +43,8 @@ struct Request {
   /// What that file asked, such as "/rates/peer", each with its number, or 0 if it is not one.
   std::map<std::string, double> expect_keys;
   std::optional<int> pes;
-  bool across = false;   ///< also between nodes
+  std::optional<int> ranks;
+  bool across = false;   ///< also between nodes, or through a lone node's adapters
   Seconds duration{60};  ///< of the burn-in, or of `watch`
 
   std::vector<Path> paths;  ///< empty until discovery, when the user chose none

@@ -15,6 +15,8 @@ Check check_of(const Step& step, const Request& request) {
       return request.hello == Hello::kernel ? Check::launch : Check::vecadd;
     case Task::pes:
       return Check::pes;
+    case Task::nccl:
+      return Check::nccl;
     case Task::open:
       break;
   }
@@ -22,8 +24,8 @@ Check check_of(const Step& step, const Request& request) {
 }
 
 std::string describe(const Step& step) {
-  constexpr auto tasks =
-      names("opening the GPU", "", "", "reading the error counters", "hello", "running the PEs");
+  constexpr auto tasks = names("opening the GPU", "", "", "reading the error counters", "hello",
+                               "running the PEs", "running NCCL");
   static_assert(tasks.size() == names_of(Task{}).size());
   if (step.task == Task::prove) return std::string(row_of(step.check).proving);
   if (step.task != Task::measure) return std::string(tasks.at(static_cast<std::size_t>(step.task)));

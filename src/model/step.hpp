@@ -13,9 +13,10 @@ enum class Task {
   health,   ///< read the error counters, or what else a check listens to
   hello,
   pes,
+  nccl,
 };
 constexpr auto names_of(Task) {
-  return names("open", "prove", "measure", "health", "hello", "pes");
+  return names("open", "prove", "measure", "health", "hello", "pes", "nccl");
 }
 
 struct Step {
@@ -36,6 +37,12 @@ struct Step {
 
   bool operator==(const Step&) const = default;
 };
+
+/// Whether it runs in helper processes, which have deadlines of their own and name the one that
+/// fails.
+inline bool uses_helpers(const Step& step) {
+  return step.task == Task::pes || step.task == Task::nccl;
+}
 
 Check check_of(const Step& step, const Request& request);
 /// "peer push by copy engine".

@@ -17,12 +17,12 @@ bool is_pair_step(const Step& step) {
 }
 
 /// It goes on without a GPU that has failed.
-bool is_group_step(const Step& step) { return step.all_at_once || step.task == Task::pes; }
+bool is_group_step(const Step& step) { return step.all_at_once || uses_helpers(step); }
 
 bool ends_the_run(const Round& round) {
   return std::ranges::any_of(round, [](const Lane& lane) {
-    return !lane.empty() &&
-           (lane.front().task == Task::health || lane.front().metric == Metric::memory_sweep);
+    return !lane.empty() && (lane.front().task == Task::health || lane.front().task == Task::nccl ||
+                             lane.front().metric == Metric::memory_sweep);
   });
 }
 
@@ -168,7 +168,7 @@ bool Plan::drop_lost_gpus(const Outcomes& outcomes) {
 void Plan::blame(const Step& step, const Failure& failure) {
   seen_.failures.push_back(failure);
   const auto is_lost = [&](int gpu) { return lost_.contains(gpu); };
-  if (failure.gpus.empty() || step.task == Task::pes || step.task == Task::health ||
+  if (failure.gpus.empty() || uses_helpers(step) || step.task == Task::health ||
       std::any_of(failure.gpus.begin(), failure.gpus.end(), is_lost)) {
     return;
   }
@@ -206,8 +206,9 @@ void Plan::record(const Outcomes& outcomes) {
     std::size_t done = 0;
     for (; lane < outcomes.size() && done < outcomes[lane].size(); ++done) {
       Observations seen = outcomes[lane][done];
-      // The PEs run in processes of their own, which have named the one that failed.
-      if (!seen.failures.empty() && seen.failures.front().pes.empty()) {
+      // PEs and ranks run in processes of their own, which have named the one that failed.
+      if (!seen.failures.empty() && seen.failures.front().pes.empty() &&
+          seen.failures.front().ranks.empty()) {
         failed.push_back({lane, steps[done], seen.failures.front()});
         seen = {.defects = seen.defects, .states = seen.states};
       }

@@ -36,8 +36,10 @@ int find_gpu(const std::string& name, const Machine& machine) {
                                compact_list(all_indices(machine))));
 }
 
-std::vector<int> choose_devices(Command command, const std::vector<std::string>& typed,
+std::vector<int> choose_devices(const Request& request, const std::vector<std::string>& typed,
                                 const Machine& machine) {
+  const Command command = request.command;
+  const bool one_pair = command == Command::bandwidth && !has(request.paths, Path::nccl);
   std::vector<int> devices;
   devices.reserve(typed.size());
   for (const std::string& name : typed) {
@@ -48,12 +50,12 @@ std::vector<int> choose_devices(Command command, const std::vector<std::string>&
       throw UsageError(fmt::format("--devices: GPU {} is named twice", devices.back()));
     }
   }
-  if (command == Command::bandwidth && devices.size() > 2) {
+  if (one_pair && devices.size() > 2) {
     throw UsageError("--devices: bandwidth takes one GPU or two; `gpuvet check` covers all pairs");
   }
   if (!devices.empty()) return devices;
   devices = all_indices(machine);
-  if (command == Command::bandwidth && devices.size() > 2) devices.resize(2);
+  if (one_pair && devices.size() > 2) devices.resize(2);
   return devices;
 }
 
@@ -84,8 +86,10 @@ void resolve_bandwidth(Request& request, const Machine& machine) {
   for (const Path path : request.paths) {
     std::uint64_t buffers = directions * (path == Path::host ? 1 : ends);
     if (path == Path::local) buffers = 2;
+    if (path == Path::nccl) buffers = 2 * ends;
     if (path == Path::pcie) buffers = ends;
-    for (const int gpu : request.devices) require_room(machine.gpu(gpu), asked, largest * buffers);
+    for (const int gpu : request.devices)
+      require_room(machine.gpu(gpu), asked, machine.scaled(largest) * buffers);
     const Bytes pinned = largest * (path == Path::host ? directions : 1);
     const Bytes available = machine.host_memory_available.value_or(pinned);
     if ((path == Path::host || path == Path::pcie) && pinned > available) {
@@ -134,7 +138,7 @@ std::vector<int> distinct_devices(const Request& request) {
 }
 
 Request resolve(Request request, const std::vector<std::string>& devices, const Machine& machine) {
-  request.devices = choose_devices(request.command, devices, machine);
+  request.devices = choose_devices(request, devices, machine);
   if (request.command == Command::bandwidth) {
     resolve_bandwidth(request, machine);
     return request;

@@ -29,6 +29,9 @@ std::string why_not_direct(Path path, const Request& request, const Machine& mac
 void schedule_bandwidth(Scheduler& scheduler) {
   const Request& request = scheduler.request;
   const Machine& machine = scheduler.machine;
+  if (has(request.paths, Path::nccl))
+    return scheduler.add_round(
+        {{{.task = Task::nccl, .gpus = scheduler.gpus, .bytes = request.sizes.back()}}});
   const std::vector pair{request.devices.front(), request.devices.back()};
   Lane columns;
   const auto add = [&](Metric metric, const std::vector<int>& gpus) {

@@ -37,4 +37,7 @@ std::pair<Descriptor, Descriptor> socket_pair();
 /// What a file holds, or only its last `most` bytes.
 std::string contents_of(const Descriptor& file, std::size_t most = std::string::npos);
 
+/// All of a file from that offset on.
+std::string contents_from(int file, std::size_t start);
+
 }  // namespace gpuvet::process

@@ -21,11 +21,25 @@ GPUVET_JSON_FIELDS(FailureReply, failure)
 
 class HelperProcess final : public Helper {
  public:
-  HelperProcess(Launch launch, ComplaintReader complaint_in, std::pair<Descriptor, Descriptor> ends)
-      : complaint_in_(complaint_in), channel_(std::move(ends.first)), output_(anonymous_file()) {
+  HelperProcess(Launch launch, ComplaintReader complaint_in, Tidier tidy,
+                std::pair<Descriptor, Descriptor> ends)
+      : complaint_in_(complaint_in),
+        tidy_(tidy),
+        channel_(std::move(ends.first)),
+        output_(anonymous_file()) {
     launch.input = ends.second.get();
     launch.output = launch.errors = output_.get();
     child_.emplace(launch);
+  }
+
+  HelperProcess(const HelperProcess&) = delete;
+  HelperProcess& operator=(const HelperProcess&) = delete;
+  ~HelperProcess() override {
+    child_.reset();
+    try {
+      if (tidy_ != nullptr) tidy_(contents_from(output_.get(), 0));
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): there is nobody left to tell
+    }
   }
 
   void send(const std::string& request) override { channel_.send(request); }
@@ -70,6 +84,7 @@ class HelperProcess final : public Helper {
   }
 
   ComplaintReader complaint_in_;
+  Tidier tidy_;
   Channel channel_;
   Descriptor output_;
   std::optional<Child> child_;
@@ -84,8 +99,8 @@ std::optional<Failure> failure_in(std::string_view reply) {
   return json::parse<FailureReply>(reply).failure;
 }
 
-std::unique_ptr<Helper> start_helper(Launch launch, ComplaintReader complaint_in) {
-  return std::make_unique<HelperProcess>(std::move(launch), complaint_in, socket_pair());
+std::unique_ptr<Helper> start_helper(Launch launch, ComplaintReader complaint_in, Tidier tidy) {
+  return std::make_unique<HelperProcess>(std::move(launch), complaint_in, tidy, socket_pair());
 }
 
 std::string reply_to(std::string_view request, const Service& service) {
@@ -93,6 +108,8 @@ std::string reply_to(std::string_view request, const Service& service) {
     return service(request);
   } catch (const HelperError& error) {
     return failure_reply(error.failure);
+  } catch (const Unavailable& reason) {
+    return failure_reply({.kind = FailureKind::no_library, .message = reason.what()});
   } catch (const std::exception& error) {
     return failure_reply({.kind = FailureKind::internal, .message = error.what()});
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 // A helper is one rank of a job on a library that can crash, hang or end its process, such as
-// NVSHMEM. It answers each request with one reply, and both are lines of JSON.
+// NVSHMEM or NCCL. It answers each request with one reply, and both are lines of JSON.
 
 #include <functional>
 #include <memory>
@@ -41,6 +41,9 @@ class Helper {
   /// The reply, once it has come. A helper that has died replies with a failure.
   virtual std::optional<std::string> poll() = 0;
 
+  /// A simulated helper replies within `poll` or never, so waiting for it is pointless.
+  virtual bool replies_at_once() const { return false; }
+
   // Only a process here has answers to these.
 
   /// What to wait on before `poll`.
@@ -56,13 +59,18 @@ class Helper {
 /// Picks the lines about an error out of a helper's output.
 using ComplaintReader = std::string (*)(std::string_view output);
 
+/// Removes what a helper left behind, given its output, once it has ended.
+using Tidier = void (*)(std::string_view output);
+
 /// Starts a process, whose standard input is the socket for its requests. It stays in this one's
 /// group, where the supervisor's last signal reaches it, and dies with the calling thread.
-std::unique_ptr<Helper> start_helper(Launch launch, ComplaintReader complaint_in);
+std::unique_ptr<Helper> start_helper(Launch launch, ComplaintReader complaint_in,
+                                     Tidier tidy = nullptr);
 
 using Service = std::function<std::string(std::string_view request)>;
 
-/// The service's reply, or the failure that it threw.
+/// The service's reply, or the failure that it threw. That of Unavailable has the kind
+/// `no_library`.
 std::string reply_to(std::string_view request, const Service& service);
 
 /// The life of such a process, until its parent closes the socket.

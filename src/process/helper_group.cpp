@@ -40,6 +40,8 @@ std::vector<std::string> HelperGroup::exchange(const std::vector<std::string>& r
 
 bool HelperGroup::wait_for(const std::function<bool()>& heard, Clock::time_point deadline) const {
   while (!heard()) {
+    if (std::ranges::all_of(helpers_, [](const auto& each) { return each->replies_at_once(); }))
+      return false;
     std::vector<pollfd> sockets;
     for (const auto& helper : helpers_) {
       const std::optional<pollfd> socket = helper->socket_to_poll();

@@ -92,6 +92,11 @@ std::string crossing_series(const Measurement& measurement) {
       {series_name(measurement), measurement.wire == Wire::network ? "" : "inside one node"});
 }
 
+std::string counting_of(Metric metric) {
+  if (is_collective(metric)) return "bus bandwidth";
+  return check_of(metric) == Check::memory ? "read + write" : "one way";
+}
+
 std::string wire_name(const Measurement& measurement) {
   if (is_inside_one_gpu(measurement)) return "inside one GPU";
   if (!is_known(measurement.wire)) return std::string(name_of(measurement.wire));

@@ -40,6 +40,8 @@ std::string full_series_name(const Measurement& measurement);
 /// network.
 std::string crossing_series(const Measurement& measurement);
 /// "NVLink", "PCIe", "inside one GPU".
+/// "one way", "read + write" or "bus bandwidth".
+std::string counting_of(Metric metric);
 std::string wire_name(const Measurement& measurement);
 /// The wire and what shows it: "NVLink (shown by byte counters)".
 std::string wire_evidence(const Measurement& measurement);

@@ -4,14 +4,14 @@
 #include "model/json/fields.hpp"
 
 namespace gpuvet::sim {
-GPUVET_JSON_FIELDS(Options, machine, faults, seed, full_size, runs_job, memento)
+GPUVET_JSON_FIELDS(Options, machine, faults, seed, scale, runs_job, memento)
 }  // namespace gpuvet::sim
 
 namespace gpuvet::run {
 
 GPUVET_JSON_FIELDS(Setup, simulation, seed, step_timeout, asked)
 GPUVET_JSON_FIELDS(Sampling, counters, simulated_wait)
-GPUVET_JSON_FIELDS(WorkerOrder, setup, discover, machine, request, round, sampling)
+GPUVET_JSON_FIELDS(WorkerOrder, setup, discover, machine, request, round, sampling, time_left)
 GPUVET_JSON_FIELDS(WorkerEvent, stage, machine, seen, lane, memento, started, done, spent)
 
 std::string encode(const WorkerOrder& order) { return json::line_of(order); }

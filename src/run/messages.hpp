@@ -30,6 +30,7 @@ struct WorkerOrder {
   std::optional<Request> request;
   Round round;
   std::optional<Sampling> sampling;
+  std::optional<Seconds> time_left;  ///< until the run's time limit
 };
 
 struct WorkerEvent {

@@ -1,11 +1,11 @@
 #include "run/patience.hpp"
 
-#include "run/pe_step.hpp"
-
 namespace gpuvet::run {
 namespace {
 
 constexpr double step_backstop = 6;
+/// Such a step is many turns, each with a deadline that names a rank, so its backstop is later.
+constexpr double helper_step_turns = 4;
 constexpr double discovery_backstop = 12;
 constexpr double most_of_the_time = 0.8;
 
@@ -28,11 +28,10 @@ Wait Patience::for_round(const Round& round, const Machine& machine, bool second
   bool long_silences = machine.instrumented;
   for (const Lane& lane : round) {
     for (const Step& step : lane) {
-      const bool pes = step.task == Task::pes;
-      longest =
-          std::max(longest, allowance(step, machine, step_timeout_) * (pes ? pe_step_turns : 1));
+      const double turns = uses_helpers(step) ? helper_step_turns : 1;
+      longest = std::max(longest, allowance(step, machine, step_timeout_) * turns);
       duration = std::max(duration, step.duration);
-      long_silences = long_silences || pes;
+      long_silences = long_silences || uses_helpers(step);
     }
   }
   const Seconds usual = longest * step_backstop;

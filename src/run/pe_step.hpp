@@ -7,10 +7,6 @@
 
 namespace gpuvet::run {
 
-/// The step is many turns, each with a deadline that names a PE, so its backstop is this much
-/// later.
-constexpr double pe_step_turns = 4;
-
 /// Not from inside `Host::run_together`, which it uses itself.
 Observations run_pe_step(measure::WorkerState& worker, const Step& step,
                          const std::optional<sim::Options>& simulation);

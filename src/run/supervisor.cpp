@@ -209,6 +209,7 @@ class Supervisor {
     for (bool first = true; cut_short_.empty(); first = false) {
       WorkerOrder order{.round = plan.next()};
       if (order.round.empty()) return;
+      if (job_.time_limit) order.time_left = patience_.limit() - Clock::now();
       if (first || !worker_) order.request = evidence_.request;
       try {
         send(order, plan.usable());

@@ -15,6 +15,7 @@
 #include "model/embedded.hpp"
 #include "process/channel.hpp"
 #include "run/messages.hpp"
+#include "run/nccl_step.hpp"
 #include "run/pe_step.hpp"
 
 namespace gpuvet::run {
@@ -45,7 +46,7 @@ class Worker {
           measure::WorkerState::Settings{setup_.seed, Seconds{setup_.step_timeout}, kernel_names});
     }
     if (order.sampling) sample(*order.sampling);
-    if (state_) run(*state_, order.round);
+    if (state_) run(*state_, order.round, order.time_left);
 
     const bool spent = state_ && state_->abandoned();
     tell({.done = true, .spent = spent});
@@ -143,9 +144,13 @@ class Worker {
     }
   }
 
-  void run(measure::WorkerState& worker, const Round& round) {
-    if (!round.empty() && round[0].at(0).task == Task::pes) {
-      return tell({.seen = run_pe_step(worker, round[0][0], setup_.simulation), .lane = 0});
+  void run(measure::WorkerState& worker, const Round& round, std::optional<Seconds> time_left) {
+    if (!round.empty() && uses_helpers(round[0].at(0))) {
+      const Step& step = round[0][0];
+      return tell({.seen = step.task == Task::pes
+                               ? run_pe_step(worker, step, setup_.simulation)
+                               : run_nccl_step(worker, step, setup_.simulation, time_left),
+                   .lane = 0});
     }
     std::vector<std::function<void()>> jobs;
     for (std::size_t lane = 0; lane < round.size(); ++lane) {

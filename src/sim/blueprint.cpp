@@ -22,7 +22,7 @@ GPUVET_JSON_FIELDS(PcieBlueprint, generation, lanes, layout, gpus_per_switch, by
                    c2c_links, to_gpu_gbps, to_host_gbps, duplex_gbps, kernel_gbps, staged_gbps,
                    peer_gbps, far_kernel_gbps)
 GPUVET_JSON_FIELDS(NvLinkBlueprint, ports, version, reported_mbps, switches, switch_addresses,
-                   pairs, copy_gbps, kernel_gbps)
+                   pairs, copy_gbps, kernel_gbps, ring_gbps, nvls_gbps)
 GPUVET_JSON_FIELDS(HostBlueprint, kind, numa_nodes, cpus, memory_gib, pinned_mib, desktop_mib,
                    network_gbps, iommu)
 GPUVET_JSON_FIELDS(NicBlueprint, gbps, unused)
@@ -87,6 +87,8 @@ void validate_nvlink(const NvLinkBlueprint& nvlink, int count) {
   within("nvlink: version", nvlink.version, 1, 7);
   within("nvlink: reported_mbps", nvlink.reported_mbps, 1, 1000000);
   within("nvlink: copy_gbps", nvlink.copy_gbps);
+  if (nvlink.ring_gbps != Rate{}) within("nvlink: ring_gbps", nvlink.ring_gbps);
+  if (nvlink.nvls_gbps != Rate{}) within("nvlink: nvls_gbps", nvlink.nvls_gbps);
   within("nvlink: kernel_gbps", nvlink.kernel_gbps);
   std::map<int, int> used;
   for (const std::vector<int>& pair : nvlink.pairs) {

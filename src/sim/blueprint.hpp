@@ -57,6 +57,8 @@ struct NvLinkBlueprint {
   std::vector<std::vector<int>> pairs;  ///< each is two GPUs and the number of links between them
   Rate copy_gbps;                       ///< of one link
   Rate kernel_gbps;
+  Rate ring_gbps;  ///< NCCL's bus bandwidth a link; 0 for 85% of `copy_gbps`
+  Rate nvls_gbps;  ///< the same for an all-reduce with NVLS on eight GPUs; 0 for none
 };
 
 enum class HostKind { metal, container, vm, wsl2 };

@@ -244,21 +244,58 @@ void break_bridge(const Fault& fault, Hardware& hardware) {
   give_fault<GpuFault::aer>(fault, hardware);
 }
 
-template <NicFault fault_kind>
-void break_nic(const Fault& fault, Hardware& hardware) {
+int nic_named(const Fault& fault, const Hardware& hardware) {
   need(hardware.plan.nics.gbps > 0, "this machine has no adapters");
   need(fault.whole("nic") < hardware.plan.count,
        fmt::format("nic must be below {}", hardware.plan.count));
-  hardware.nic_faults.emplace(fault.whole("nic"), fault_kind);
+  return fault.whole("nic");
+}
+
+template <NicFault fault_kind>
+void break_nic(const Fault& fault, Hardware& hardware) {
+  hardware.nic_faults.emplace(nic_named(fault, hardware), fault_kind);
 }
 
 /// No hardware is at fault. A simulated PE or a rank is told, by whoever starts it.
 void leave_to_processes(const Fault& /*fault*/, Hardware& /*hardware*/) {}
 
-/// It belongs to the node's simulated network adapter, which reads it for itself.
-void harm_network(const Fault& fault, Hardware& hardware) {
+NetworkFaults& network_of(Hardware& hardware) {
   need(hardware.plan.host.network_gbps != Rate{}, "this machine has no network");
-  if (fault.values.contains("factor")) factor_named(fault);
+  return hardware.network;
+}
+
+template <bool NetworkFaults::*flag>
+void harm_network(const Fault& /*fault*/, Hardware& hardware) {
+  network_of(hardware).*flag = true;
+}
+
+template <bool NetworkFaults::*flag>
+void harm_rdma(const Fault& /*fault*/, Hardware& hardware) {
+  need(hardware.plan.nics.gbps > 0, "this machine has no adapters");
+  network_of(hardware).*flag = true;
+}
+
+void slow_network(const Fault& fault, Hardware& hardware) {
+  NetworkFaults& network = network_of(hardware);
+  double& pace = fault.values.contains("nic")
+                     ? network.adapter_pace.try_emplace(nic_named(fault, hardware), 1).first->second
+                     : network.pace;
+  pace *= factor_named(fault);
+}
+
+void freeze_network(const Fault& fault, Hardware& hardware) {
+  network_of(hardware).freezes_in = fault.values.contains("round") ? fault.whole("round") : 0;
+}
+
+void break_nvls(const Fault& /*fault*/, Hardware& hardware) {
+  need(hardware.switched() && hardware.plan.nvlink.nvls_gbps > Rate{},
+       "this machine has no switches that offer NVLS");
+  hardware.nvls_broken = true;
+}
+
+void send_nccl_round(const Fault& /*fault*/, Hardware& hardware) {
+  need(hardware.card(0).active_ports() > 0, "this machine has no NVLink to go round");
+  hardware.nccl_detour = true;
 }
 
 // Faults are planted in this order, so that those which take a GPU or a link away come before those
@@ -308,10 +345,16 @@ constexpr auto kinds_of_fault = std::to_array<FaultKind>({
     {"nic-errors", "nic", break_nic<NicFault::errors>},
     {"put-lost", "pe", leave_to_processes},
     {"pe-crash", "pe", leave_to_processes},
-    {"net-slow", "factor", harm_network},
-    {"net-corrupt", "", harm_network},
-    {"net-down", "", harm_network},
-    {"net-freeze", "", harm_network},
+    {"nvls-broken", "", break_nvls},
+    {"nccl-detour", "", send_nccl_round},
+    {"nccl-wrong", "gpu", give_fault<GpuFault::nccl_wrong>},
+    {"nccl-hang", "gpu", give_fault<GpuFault::nccl_hang>},
+    {"net-slow", "factor,nic", slow_network, "nic"},
+    {"net-corrupt", "", harm_network<&NetworkFaults::corrupts>},
+    {"net-down", "", harm_network<&NetworkFaults::down>},
+    {"net-freeze", "round", freeze_network, "round"},
+    {"net-sockets", "", harm_rdma<&NetworkFaults::sockets>},
+    {"net-no-gpudirect", "", harm_rdma<&NetworkFaults::no_gpu_direct>},
     {"freeze", "", leave_to_processes},
     {"init-error", "code", fail_init},
     {"no-driver", "", remove_driver},

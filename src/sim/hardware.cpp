@@ -78,6 +78,19 @@ Bytes Hardware::usable_memory() const {
 }
 
 // For each GPU with anything to remember: "GPU,lost,ECC errors,replays,CRC errors of each port;".
+Rate Hardware::network_rate(int gpu) const {
+  const auto own = network.adapter_pace.find(gpu);
+  return plan.host.network_gbps * network.pace *
+         (own == network.adapter_pace.end() ? 1 : own->second) *
+         (nic_faults.contains({gpu, NicFault::slow}) ? 0.5 : 1);
+}
+
+int Hardware::gpu_with(std::string_view uuid) const {
+  int gpu = 0;
+  while (gpu + 1 < plan.count && uuid_text(gpu) != uuid) ++gpu;
+  return gpu;
+}
+
 std::string Hardware::memento() const {
   std::string text;
   for (int gpu = 0; gpu < plan.count; ++gpu) {

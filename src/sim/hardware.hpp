@@ -49,9 +49,23 @@ enum class GpuFault {
   aer,
   nvlinks_asleep,
   idle,
+  nccl_wrong,
+  nccl_hang,
 };
 
 enum class NicFault { down, slow, errors };
+
+/// What befalls NCCL and NVSHMEM on their way to other nodes.
+struct NetworkFaults {
+  double pace = 1;
+  std::map<int, double> adapter_pace;  ///< by the GPU beside it
+  bool corrupts = false;
+  bool down = false;
+  std::optional<int>
+      freezes_in;  ///< the whole rank stops, at its first transfer from that round on
+  bool sockets = false;
+  bool no_gpu_direct = false;
+};
 
 /// An Xid in the kernel log. With no age, it strikes during the run.
 struct PlantedXid {
@@ -122,6 +136,9 @@ struct Hardware {
   /// The GPUs that the driver shows to this process, before CUDA_VISIBLE_DEVICES.
   std::vector<int> driven() const;
   int socket_of(int gpu) const { return gpu * plan.host.numa_nodes / plan.count; }
+  /// Of the GPU's way to other nodes.
+  Rate network_rate(int gpu) const;
+  int gpu_with(std::string_view uuid) const;
   /// What other processes hold.
   Bytes memory_taken(int gpu) const;
   /// Memory behind C2C is a NUMA node, and the system caches files in it.
@@ -142,6 +159,9 @@ struct Hardware {
   std::map<std::pair<int, int>, PathFaults> paths;
   std::set<std::pair<int, NicFault>> nic_faults;
   std::vector<PlantedXid> xids;
+  NetworkFaults network;
+  bool nvls_broken = false;
+  bool nccl_detour = false;
   int init_error = 0;
 
   bool driver_installed = true;

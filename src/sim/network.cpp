@@ -6,8 +6,7 @@
 
 #include "pes/messages.hpp"
 #include "pes/pe/executor.hpp"
-#include "sim/blueprint.hpp"
-#include "sim/faults.hpp"
+#include "sim/hardware.hpp"
 
 namespace gpuvet::sim {
 namespace {
@@ -229,17 +228,15 @@ class NetworkPe final : public process::Helper, public pes::Library {
 }  // namespace
 
 NetworkPeFactory network_pes(const Options& simulation) {
-  Adapter adapter{load_blueprint(simulation.machine).host.network_gbps};
-  if (adapter.rate == Rate{})
+  Hardware hardware = build_hardware(simulation);
+  if (hardware.plan.host.network_gbps == Rate{})
     throw pes::Unavailable(
         "NVSHMEM has no network transport: the simulated machine has no adapter");
-  for (const Fault& fault : parse_faults(simulation.faults)) {
-    if (fault.name == "net-slow") adapter.rate = adapter.rate * fault.values.at("factor");
-    adapter.corrupts = adapter.corrupts || fault.name == "net-corrupt";
-    adapter.down = adapter.down || fault.name == "net-down";
-    adapter.freezes = adapter.freezes || fault.name == "net-freeze";
-  }
-  return [=](const pes::Job& job, int pe, Cable cable) {
+  return [simulation, hardware = std::move(hardware)](const pes::Job& job, int pe, Cable cable) {
+    const NetworkFaults& faults = hardware.network;
+    const Adapter adapter{hardware.network_rate(hardware.gpu_with(job.gpu(pe).uuid)),
+                          faults.corrupts, faults.down,
+                          faults.freezes_in && cable.round >= faults.freezes_in};
     return std::make_unique<NetworkPe>(simulation, adapter, job, pe, std::move(cable));
   };
 }

@@ -5,7 +5,7 @@
 
 namespace gpuvet::sim {
 
-/// What carries one adapter's packets to the other's.
+/// What carries one adapter's packets to the others'.
 struct Cable {
   std::string name;  ///< the same at both ends, and for no other cable
   int round = 0;

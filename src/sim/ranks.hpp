@@ -14,7 +14,7 @@ std::vector<std::string> faults_of_rank(const std::vector<std::string>& specs,
                                         std::optional<int> rank, int ranks);
 
 /// Throws UsageError for a fault that such a job would never meet.
-void validate(const Options& options, Company company);
+void validate(const Options& options, Company company, bool own_adapters);
 
 /// Stops this process, if a fault says so.
 void freeze_if_planted(const Options& options);

@@ -12,8 +12,6 @@
 namespace gpuvet::sim {
 namespace {
 
-constexpr std::uint64_t small_scale = 16384;
-
 class SimulatedHost final : public driver::Host {
  public:
   SimulatedHost(std::shared_ptr<World> world, const Options& options)
@@ -138,7 +136,9 @@ void install_driver(driver::Platform& platform, const std::shared_ptr<World>& wo
 #undef GPUVET_CONNECT
 }
 
-Hardware build(const Options& options) {
+}  // namespace
+
+Hardware build_hardware(const Options& options) {
   Hardware hardware(load_blueprint(options.machine));
   plant(parse_faults(options.faults), hardware);
   for (Card& card : hardware.cards) {
@@ -148,14 +148,12 @@ Hardware build(const Options& options) {
   return hardware;
 }
 
-}  // namespace
-
-void validate(const Options& options) { build(options); }
+void validate(const Options& options) { build_hardware(options); }
 
 driver::Platform simulated_platform(const Options& options) {
   driver::Platform platform;
-  platform.scale = options.full_size ? 1 : small_scale;
-  const auto world = std::make_shared<World>(build(options), platform.scale, options.seed);
+  platform.scale = options.scale;
+  const auto world = std::make_shared<World>(build_hardware(options), platform.scale, options.seed);
   platform.simulation = std::filesystem::path(options.machine).stem();
   platform.host = std::make_shared<SimulatedHost>(world, options);
   if (world->hardware.driver_installed) {

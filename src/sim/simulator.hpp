@@ -7,15 +7,18 @@ namespace gpuvet::sim {
 struct Options {
   std::string machine;  ///< a built-in name, or the path of a machine file
   std::vector<std::string> faults;
-  std::uint64_t seed = 0;  ///< of the stream order and the timing noise
-  /// Give the machine its true memory sizes, for commands that name their own buffer sizes.
-  bool full_size = false;
-  bool runs_job = false;  ///< someone else keeps all its GPUs busy
-  std::string memento;    ///< from the worker before this one
+  std::uint64_t seed = 0;       ///< of the stream order and the timing noise
+  std::uint64_t scale = 16384;  ///< its memories are this many times smaller than the true ones
+  bool runs_job = false;        ///< someone else keeps all its GPUs busy
+  std::string memento;          ///< from the worker before this one
 };
 
 /// Throws UsageError for an unknown machine, a bad machine file, or a fault that makes no sense.
 void validate(const Options& options);
+
+struct Hardware;
+/// With its faults. Throws as `validate` does.
+Hardware build_hardware(const Options& options);
 
 /// Honours CUDA_VISIBLE_DEVICES. Throws as `validate` does.
 driver::Platform simulated_platform(const Options& options);

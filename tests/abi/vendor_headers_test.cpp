@@ -19,29 +19,13 @@ TEST(VendorHeaders, AgreeWithOurDeclarations) {
 #include <cuda.h>
 #include <nvml.h>
 
+#include "abi/declarations.hpp"
 #include "driver/cuda.hpp"
 #include "driver/nvml.hpp"
 #include "model/machine.hpp"
 
 namespace gpuvet {
 namespace {
-
-struct Match {
-  const char* what;
-  long long ours;
-  long long theirs;
-};
-
-template <class Ours, class Theirs>
-constexpr Match match(const char* what, Ours ours, Theirs theirs) {
-  return {what, static_cast<long long>(ours), static_cast<long long>(theirs)};
-}
-
-void expect_matches(std::initializer_list<Match> matches) {
-  for (const Match& each : matches) EXPECT_EQ(each.ours, each.theirs) << each.what;
-}
-
-#define SAME(ours, theirs) match(#theirs, ours, theirs)
 
 TEST(VendorHeaders, CudaErrorsAgree) {
   using namespace cu::error;
@@ -350,35 +334,6 @@ TEST(VendorHeaders, NvmlStructuresAreLaidOutAlike) {
       SAME(nvml::version_of<nvml::ConfidentialSettings>(1), nvmlSystemConfComputeSettings_v1),
   });
 }
-
-/// As much of a type as decides how it is passed: "pointer to integer of 4".
-template <class Type>
-std::string passing() {
-  if constexpr (std::is_pointer_v<Type>) {
-    return "pointer to " + passing<std::remove_pointer_t<Type> >();
-  } else if constexpr (!requires { sizeof(Type); }) {
-    return "opaque";
-  } else {
-    const char* kind = std::is_floating_point_v<Type> ? "real" : "integer";
-    return (std::is_class_v<Type> ? "structure" : kind) + (" of " + std::to_string(sizeof(Type)));
-  }
-}
-
-template <class Function>
-struct Prototype;
-
-template <class Result, class... Args>
-struct Prototype<Result(Args...)> {
-  static std::string text() { return (passing<Result>() + ... + (", " + passing<Args>())); }
-};
-
-void expect_prototype(const char* symbol, const std::string& ours, const std::string& theirs) {
-  EXPECT_EQ(ours, theirs) << symbol;
-}
-
-#define COMPARE(member, symbol, ...)                             \
-  expect_prototype(#symbol, Prototype<int(__VA_ARGS__)>::text(), \
-                   Prototype<decltype(symbol)>::text());
 
 TEST(VendorHeaders, CudaCallsTakeTheSameParameters) {
   using namespace cu;

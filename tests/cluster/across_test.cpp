@@ -22,21 +22,23 @@ Report crossed(int count, bool all_pairs, const Fabric& fabric) {
     evidence.nodes.emplace_back().machine.host = participants.back().host;
     evidence.nodes.back().verdict = Verdict::pass;
   }
-  evidence.crossings =
-      run_across(participants, all_pairs, [&](const std::map<int, Assignment>& assignments) {
+  run_across(
+      participants, all_pairs,
+      [&](const std::map<int, Assignment>& assignments) {
         std::map<int, Observations> seen;
         for (const auto& [rank, own] : assignments) {
           const int partner = own.ranks.at(own.ranks.at(0) == rank ? 1 : 0);
           EXPECT_THAT(assignments.at(partner).ranks, testing::UnorderedElementsAre(rank, partner));
           const double rate = fabric(rank, partner);
-          seen[rank].proofs.emplace_back();
+          seen[rank].proofs.push_back({Check::pes});
           if (rate == 0) seen[rank].defects.emplace_back();
           if (rate > 0)
             seen[rank].measurements = {
                 {.metric = Metric::put, .value = rate, .wire = Wire::network}};
         }
         return seen;
-      });
+      },
+      evidence.crossings);
   return fleet::assess(std::move(evidence), false);
 }
 
@@ -84,6 +86,47 @@ TEST(Across, ASlowPathBetweenTwoSoundNodesTakesNeitherOut) {
   EXPECT_THAT(report.findings[0].hosts, testing::UnorderedElementsAre("2", "5"));
   EXPECT_EQ(report.verdict, Verdict::warn);
   EXPECT_THAT(report.fleet.bad_nodes, testing::IsEmpty());
+}
+
+/// Four nodes with these libraries, of which `broken` starts nowhere.
+Report crossed_with(const std::vector<Check>& checks, std::optional<Check> broken) {
+  fleet::FleetEvidence evidence;
+  std::vector<Participant> participants;
+  for (int rank = 0; rank < 4; ++rank) {
+    participants.push_back(
+        {rank, std::to_string(rank), "unknown GPU", 1, {0, 1}, {"", ""}, checks});
+    evidence.nodes.emplace_back().machine.host = participants.back().host;
+    evidence.nodes.back().verdict = Verdict::pass;
+  }
+  const auto run_round = [&](const std::map<int, Assignment>& assignments) {
+    std::map<int, Observations> seen;
+    for (const auto& [rank, own] : assignments) {
+      for (const Check check : own.checks) {
+        check == broken ? seen[rank].failures.push_back({.check = check})
+                        : seen[rank].proofs.push_back({check});
+      }
+    }
+    return seen;
+  };
+  run_across(participants, false, run_round, evidence.crossings);
+  return fleet::assess(std::move(evidence), false);
+}
+
+TEST(Across, OneLibraryIsEnough) {
+  const Report report = crossed_with({Check::nccl}, std::nullopt);
+  EXPECT_EQ(report.verdict, Verdict::pass);
+  EXPECT_EQ(report.fleet.crossings.size(), 10U);
+}
+
+TEST(Across, ALibraryThatStartsNowhereBlamesNoNodeAndTheOtherGoesOn) {
+  for (const Check broken : {Check::nccl, Check::pes}) {
+    const Report report = crossed_with({Check::nccl, Check::pes}, broken);
+    EXPECT_EQ(report.verdict, Verdict::incomplete);
+    EXPECT_THAT(report.findings, testing::IsEmpty());
+    EXPECT_EQ(report.seen.skipped.at(0).check, broken);
+    EXPECT_EQ(report.fleet.crossings.back().rail, 1);
+    EXPECT_THAT(report.fleet.crossings.back().seen.skipped, testing::IsEmpty());
+  }
 }
 
 TEST(Across, OfTwoNodesAloneNeitherIsCleared) {

@@ -44,6 +44,14 @@ class Saboteur {
         return honest_.ctx_create(arguments...).code;
       };
     }
+    if (kind_ == "nccl-killed" || kind_ == "nccl-stopped") {
+      // In the middle of its second collective.
+      cuda.event_record.function = [this](auto... arguments) {
+        if (is_nccl_rank_1() && ++planted_ == 3)
+          std::raise(kind_ == "nccl-killed" ? SIGKILL : SIGSTOP);
+        return honest_.event_record(arguments...).code;
+      };
+    }
     if (kind_ == "slow-exit") std::atexit([] { std::this_thread::sleep_for(delay); });
     if (kind_ == "no-image") {
       cuda.module_load_data.function = [](auto...) { return cu::error::no_binary_for_gpu; };
@@ -77,6 +85,17 @@ class Saboteur {
       plant(*static_cast<kernels::VerifyArgs*>(args), stream);
       verified_ = true;
       return kind_ != "no-verify";
+    }
+    if (kernel == kernels::VerifyAddendsArgs::kernel) {
+      const auto& verify = *static_cast<kernels::VerifyAddendsArgs*>(args);
+      if (kind_ == "nccl-wrong" && is_nccl_rank_1() && planted_++ == 0) {
+        const kernels::Word right = kernels::addends_word(verify.addends, planted_offset / 4);
+        honest_
+            .memset_d8_async(verify.from + planted_offset, static_cast<unsigned char>(right ^ 1U),
+                             1, stream)
+            .check(0);
+      }
+      return kind_ != "no-verify-sums";
     }
     if (kernel == kernels::CopyArgs::kernel) {
       // The target keeps the data of the warm-up, the first copy that was checked.
@@ -141,6 +160,12 @@ class Saboteur {
     if (std::none_of(args.slices, args.slices + args.slice_count, aimed_at)) return;
     if (int launches = 0; words >> launches && planted_++ >= launches) return;
     args.planted = {kernels::Unit(unit), static_cast<kernels::Word>(sm), thread, 1U << bit};
+  }
+
+  /// Of real ranks that share a GPU.
+  static bool is_nccl_rank_1() {
+    const char* host = std::getenv("NCCL_HOSTID");
+    return host != nullptr && std::string_view(host).ends_with("-1");
   }
 
   /// True once over all workers: the file GPUVET_SABOTAGE_MARK remembers.

@@ -130,6 +130,19 @@ test_an_installed_nvcc_that_suits_is_used() {
   configures 'cmake *NVCC=*/mocks/nvcc -DGPUVET_NVRTC= -DGPUVET_ARCHITECTURES=90 *' NVSHMEM_HOME=/opt
 }
 
+test_nccl_is_brought_only_for_several_gpus_that_lack_it() {
+  gpus 575.57.08 9.0 9.0
+  scripts/build
+  expect 1 '' grep nvidia-nccl calls
+  mv mocks/python3 working
+  mock python3 '[[ $1 != -c ]] && exec ./working "$@"'
+  gpus 575.57.08 9.0
+  scripts/build
+  expect 1 '' grep nvidia-nccl calls
+  gpus 575.57.08 9.0 9.0
+  configures '*nvidia-nccl-cu12==*-DGPUVET_WHEELS_nccl12=*'
+}
+
 test_nvshmem_is_brought_to_match_nvcc_but_is_optional() {
   installed_nvcc 12.4 90
   mv mocks/python3 working

@@ -7,7 +7,7 @@ namespace {
 
 TEST(SimulatedTime, AScaledBufferReachesThePlateauJustAsATrueOneDoes) {
   Trial scaled({"h100-vm"});
-  Trial full({.machine = "h100-vm", .full_size = true});
+  Trial full({.machine = "h100-vm", .scale = 1});
   const double ramp = full.copy_gbps(0, Trial::host, 0, false, mib(1));
   EXPECT_THAT(ramp, about(46.6));
   EXPECT_THAT(scaled.copy_gbps(0, Trial::host, 0, false, mib(1)), about(ramp));

@@ -110,6 +110,60 @@ def test_bad_links_are_told_from_their_innocent_partners():
     assert {crossing["round"] for crossing in report["fleet"]["crossings"]} == {0, 1, 2, 3}
 
 
+# Two of each node's eight rails, since sixteen nodes share this machine's cores.
+TWO_RAILS = ("--simulate", "hgx-h100", "--devices", "2,3", "--only", "nic", "--across")
+
+
+@pytest.mark.once
+def test_a_slow_adapter_and_a_node_on_sockets_are_named_and_the_rest_run_together():
+    planted = faults("rank=5/net-slow:nic=3,factor=0.4", "rank=11/net-sockets")
+    report = cluster(16, *TWO_RAILS, *planted, *faults("rank=13/net-no-gpudirect"))
+    assert named(report) == {
+        "network-slow": ["sim05"],
+        "nccl-wrong-transport": ["sim11"],
+        "no-gpudirect": ["sim13"],
+    }
+    (slow,) = (each for each in report["findings"] if each["code"] == "network-slow")
+    assert (slow["gpus"], slow["nics"]) == ([3], ["mlx5_3"])
+    assert report["fleet"]["bad_nodes"] == ["sim05", "sim11"]
+    together = report["fleet"]["together"]
+    assert (together["status"], len(together["hosts"])) == ("pass", 28)
+    assert not {"sim05", "sim11"} & set(together["hosts"])
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(("ranks", "factor", "verdict"), [(16, 0.4, "fail"), (2, 0.75, "warn")])
+def test_a_network_that_is_slow_everywhere_names_no_node(ranks, factor, verdict):
+    report = cluster(ranks, *TWO_RAILS, *faults(f"net-slow:factor={factor}"))
+    assert [(each["code"], each["severity"]) for each in report["findings"]] == [
+        ("network-slow", verdict)
+    ]
+    assert report["fleet"]["bad_nodes"] == []
+
+
+def test_all_nodes_together_are_held_against_their_adapters():
+    report = cluster(3, *TWO_RAILS)
+    assert report["verdict"] == "pass"
+    figure = report["fleet"]["together"]["seen"]["measurements"][0]
+    assert (figure["ranks"], figure["nodes"], figure["status"]) == (6, 3, "pass")
+    assert figure["expected"] == pytest.approx(2 * 50 * 0.9, rel=0.02)
+    assert "a network that is slow everywhere alike" not in report["untested"]
+
+
+def test_a_lone_node_sends_through_its_own_adapters():
+    report = cluster(1, "--simulate", "hgx-h100", "--only", "nccl", "--across")
+    assert report["verdict"] == "pass"
+    assert sum(each.get("by_network", False) for each in report["nodes"][0]["measurements"]) == 4
+
+
+@pytest.mark.once
+def test_what_was_found_outlives_rank_0():
+    patience = ("--step-timeout", "1s", "--grace", "2s", "--time-limit", "4s")
+    planted = faults("rank=0/net-freeze:round=3", "rank=4/net-slow:nic=2,factor=0.3")
+    report = cluster(6, *TWO_RAILS, *patience, *planted)
+    assert named(report) == {"node-lost": ["sim00"], "network-slow": ["sim04"]}
+
+
 def test_a_healthy_network_passes_on_every_rail():
     report = cluster(4, "--simulate", "rtx6000ada-pair", "--level", "quick", "--across")
     assert (report["verdict"], named(report)) == ("pass", {})
@@ -143,6 +197,7 @@ def test_without_a_network_it_is_skipped_with_the_cause():
     report = cluster(2, "--simulate", "rtx4090-wsl2", "--level", "quick", "--across")
     assert report["verdict"] == "incomplete"
     assert "sim[00-01]: NVSHMEM has no network transport" in report["skipped"][0]["reason"]
+    assert "sim[00-01]: NCCL has no network" in report["skipped"][1]["reason"]
 
 
 @pytest.mark.once
@@ -158,7 +213,7 @@ def test_of_several_ranks_on_a_real_node_one_checks_it():
         (("--no-such",), "unknown option '--no-such'; `gpuvet-mpi --help`"),
         (faults("rank=2/ecc:gpu=0"), "there is no rank 2; the job has 2 ranks"),
         (faults("rank=1/ecc:gpu=5"), "rank 1 on sim01: fault 'ecc:gpu=5': there is no GPU 5"),
-        (faults("net-corrupt"), "only gpuvet-mpi --across"),
+        (faults("net-corrupt"), "only --across"),
         (("--output", "/proc/none/a.json"), "--output: cannot write"),
     ],
 )
@@ -186,11 +241,13 @@ def test_gpuvet_itself_does_not_link_mpi():
 
 
 @pytest.mark.gpu
-def test_two_ranks_start_real_pes_through_mpi():
+def test_two_ranks_start_real_nccl_and_pes_through_mpi():
     report = cluster(2, "--level", "quick", "--across")
-    if any("gpuvet-pe" in each["reason"] for each in report["skipped"]):
-        pytest.skip(report["skipped"][0]["reason"])
+    for each in report["skipped"]:
+        if "gpuvet-pe" in each["reason"] or "not installed" in each["reason"]:
+            pytest.skip(each["reason"])
     (crossing,) = report["fleet"]["crossings"]
     assert (crossing["status"], crossing["seen"]["failures"]) == ("pass", [])
-    assert {each["metric"] for each in crossing["seen"]["measurements"]} >= {"put", "get"}
+    metrics = {each["metric"] for each in crossing["seen"]["measurements"]}
+    assert metrics >= {"allreduce", "put", "get"}
     assert report["verdict"] in ("pass", "warn")

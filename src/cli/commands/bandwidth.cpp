@@ -12,7 +12,7 @@ Action add_bandwidth(CLI::App& program) {
   Request& request = live->request();
   add_repeated_option(command, "--path", "PATHS",
                       "nvlink; direct (peer access over any wire); pcie or staged (through host "
-                      "memory); host; local",
+                      "memory); host; local; or nccl (collectives on all GPUs)",
                       [&](const std::string& text) {
                         for (const std::string& name : parse_list(text)) {
                           const Path path = lower_case(name) == "staged"
@@ -31,6 +31,13 @@ Action add_bandwidth(CLI::App& program) {
                   [&](const std::string& text) {
                     request.repeat = static_cast<int>(parse_whole(text, 1, 1000));
                   });
+  live->settle_options = [&request] {
+    if (!has(request.paths, Path::nccl)) {
+      if (request.ranks) throw UsageError("--ranks is for --path nccl");
+    } else if (request.paths.size() > 1 || request.duplex || request.engine != Engine::copy) {
+      throw UsageError("--path nccl takes no other path, no --engine and no --duplex");
+    }
+  };
   return [=] { return live->run(); };
 }
 

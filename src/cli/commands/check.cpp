@@ -28,11 +28,17 @@ void select_checks(Request& request, const std::vector<Check>& skipped) {
       request.checks.push_back(check);
     }
   }
-  if (!request.pes) return;
-  if (!has(request.checks, Check::pes)) {
-    throw UsageError("--pes is for the pes check, which --only or --skip leaves out");
-  }
-  if (!has(request.named, Check::pes)) request.named.push_back(Check::pes);
+  const auto name = [&](bool asked, std::string_view option, Check check) {
+    if (!asked) return;
+    if (!has(request.checks, check)) {
+      throw UsageError(fmt::format("{} is for the {} check, which --only or --skip leaves out",
+                                   option, name_of(check)));
+    }
+    if (!has(request.named, check)) request.named.push_back(check);
+  };
+  name(request.pes.has_value(), "--pes", Check::pes);
+  name(request.ranks.has_value(), "--ranks", Check::nccl);
+  name(request.across, "--across", Check::nccl);
 }
 
 }  // namespace
@@ -64,8 +70,10 @@ std::shared_ptr<LiveCommand> add_check_options(CLI::App& command) {
 }
 
 Action add_check(CLI::App& program) {
-  const auto live = add_check_options(
-      *program.add_subcommand("check", "Check this machine's GPUs (the default)"));
+  CLI::App& command = *program.add_subcommand("check", "Check this machine's GPUs (the default)");
+  const auto live = add_check_options(command);
+  command.add_flag("--across", live->request().across,
+                   "Also send NCCL's traffic out through this machine's adapters, and back");
   return [live] { return live->run(); };
 }
 

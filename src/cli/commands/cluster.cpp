@@ -14,6 +14,7 @@
 #include "cli/values.hpp"
 #include "cluster/rank.hpp"
 #include "judge/verdict.hpp"
+#include "nccl/nvidia/installation.hpp"
 
 namespace gpuvet::cli {
 namespace {
@@ -61,7 +62,9 @@ class ClusterProgram {
  public:
   explicit ClusterProgram(CLI::App& program) : live_(add_check_options(program)) {
     setup_.grace = Seconds{15};
-    program.add_flag("--across", setup_.across, "Also put and get between the nodes, with NVSHMEM");
+    program.add_flag(
+        "--across", setup_.across,
+        "Also run NCCL and NVSHMEM between the nodes, or through a lone node's adapters");
     add_text_option(program, "--grace", "TIME",
                     "How long after --time-limit a silent rank is lost (15s)",
                     [this](const std::string& text) { setup_.grace = parse_duration(text); });
@@ -136,25 +139,40 @@ class ClusterProgram {
     return false;
   }
 
-  void find_pes() {
-    const run::Job& job = live_->job();
-    setup_.crossing.seed = job.seed;
-    setup_.crossing.patience = job.step_timeout;
-    try {
-      if (job.simulation) {
-        setup_.crossing.start = cluster::simulated_pes(*job.simulation);
-        return;
+  bool on_one_node() const {
+    return std::ranges::count(setup_.ranks, setup_.ranks[0].identity,
+                              &cluster::Greeting::identity) == std::ssize(setup_.ranks);
+  }
+
+  cluster::PeStarter find_pes() const {
+    if (const auto& simulation = live_->job().simulation)
+      return cluster::simulated_pes(*simulation);
+    const std::string obstacle =
+        on_one_node() ? "" : pes::network_obstacle(process::current_environment());
+    if (!obstacle.empty()) throw process::Unavailable(obstacle);
+    return cluster::real_pes(pes::find_own_installation());
+  }
+
+  cluster::NcclStarter find_nccl() const {
+    const auto& simulation = live_->job().simulation;
+    return simulation ? cluster::simulated_nccl(*simulation)
+                      : cluster::real_nccl(nccl::find_library());
+  }
+
+  void prepare_across() {
+    cluster::CrossingSettings& crossing = setup_.crossing;
+    crossing.seed = live_->job().seed;
+    crossing.patience = live_->job().step_timeout;
+    const auto attempt = [&](Check check, const std::function<void()>& find) {
+      try {
+        find();
+      } catch (const process::Unavailable& reason) {
+        setup_.obstacles.push_back({check, reason.what()});
       }
-      const auto elsewhere = [&](const cluster::Greeting& each) {
-        return each.identity != setup_.ranks[0].identity;
-      };
-      if (std::any_of(setup_.ranks.begin(), setup_.ranks.end(), elsewhere))
-        setup_.obstacle = pes::network_obstacle(process::current_environment());
-      if (setup_.obstacle.empty())
-        setup_.crossing.start = cluster::real_pes(pes::find_own_installation());
-    } catch (const pes::Unavailable& reason) {
-      setup_.obstacle = reason.what();
-    }
+    };
+    attempt(Check::nccl, [&] { crossing.start_nccl = find_nccl(); });
+    attempt(Check::pes, [&] { crossing.start_pe = find_pes(); });
+    live_->request().across = on_one_node();
   }
 
   /// An option can suit some nodes and not others, such as the index of a GPU that one has lost.
@@ -192,7 +210,7 @@ class ClusterProgram {
       return deliver(std::move(report), live_->output());
     };
     use_every_cpu();
-    if (setup_.across) find_pes();
+    if (setup_.across) prepare_across();
     return cluster::take_part(transport, setup_);
   }
 

@@ -23,8 +23,8 @@ Report what_to_expect(importer::TypedMachine typed, const expect::Overrides& ove
        {Metric::memory_copy, Metric::host_to_gpu, Metric::gpu_to_host, Metric::host_duplex,
         Metric::peer, Metric::peer_duplex, Metric::staged, Metric::allreduce}) {
     const bool direct = metric == Metric::peer || metric == Metric::peer_duplex;
-    if ((direct && no_peer_access) || (check_of(metric) == Check::peer && typed.count < 2))
-      continue;
+    const bool needs_two = check_of(metric) == Check::peer || is_collective(metric);
+    if ((direct && no_peer_access) || (needs_two && typed.count < 2)) continue;
     Measurement path{.metric = metric, .gpus = {0}, .engine = Engine::copy};
     if (check_of(metric) == Check::peer) path.gpus = {0, 1};
     if (metric == Metric::allreduce) path.gpus.clear();

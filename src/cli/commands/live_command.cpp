@@ -35,7 +35,6 @@ int watch_for_interruption() {
 
 LiveCommand::LiveCommand(CLI::App& command, Command which) {
   job_.request.command = which;
-  simulation_.full_size = which == Command::bandwidth || which == Command::hello;
   simulation_.runs_job = which == Command::watch;
   add_text_option(command, "--devices", "LIST", "The GPUs to use, by index or UUID",
                   [this](const std::string& text) { job_.devices = parse_devices(text); });
@@ -43,6 +42,12 @@ LiveCommand::LiveCommand(CLI::App& command, Command which) {
     add_text_option(command, "--pes", "N", "NVSHMEM PEs to start (one a GPU; two on a lone GPU)",
                     [this](const std::string& text) {
                       job_.request.pes = static_cast<int>(parse_whole(text, 1, most_pes));
+                    });
+  }
+  if (which == Command::check || which == Command::bandwidth) {
+    add_text_option(command, "--ranks", "N", "NCCL ranks to start (one a GPU; more share the GPUs)",
+                    [this](const std::string& text) {
+                      job_.request.ranks = static_cast<int>(parse_whole(text, 2, most_pes));
                     });
   }
   add_expect_option(command, job_.overrides, output_);
@@ -80,8 +85,12 @@ void LiveCommand::choose_simulation(const Launcher& launcher, Company company) {
   // Each rank is a machine of its own, with its own noise.
   job_.seed = seed_.value_or(1) + static_cast<std::uint32_t>(launcher.rank.value_or(0));
   simulation_.seed = job_.seed;
+  const Request& request = job_.request;
+  // These name their own sizes. A gigabyte on each of eight ranks would not fit a small host.
+  if (request.command == Command::bandwidth || request.command == Command::hello)
+    simulation_.scale = has(request.paths, Path::nccl) ? 1024 : 1;
   simulation_.faults = sim::faults_of_rank(simulation_.faults, launcher.rank, launcher.ranks);
-  sim::validate(simulation_, company);
+  sim::validate(simulation_, company, request.across);
   job_.simulation = simulation_;
 }
 

@@ -84,8 +84,7 @@ bool crashes_spare_a_gpu(const Inquiry& inquiry) {
 }
 
 Diagnosis diagnose_crash(const Inquiry& inquiry, const Failure& failure) {
-  constexpr std::array from_outside{1, 2, 9, 15, 24};  // HUP, INT, KILL, TERM, XCPU
-  if (has(from_outside, failure.code)) {
+  if (killed_from_outside(failure)) {
     return {Code::worker_crashed,
             false,
             {{"Something outside killed the process: the out-of-memory killer, a scheduler or a "
@@ -189,7 +188,7 @@ void file_pairs(Inquiry& inquiry, std::vector<const Failure*> failures) {
 void find_failures(Inquiry& inquiry) {
   std::vector<std::pair<std::vector<int>, const Failure*>> failures;
   for (const Failure& failure : inquiry.seen().failures) {
-    if (struck_a_pe(failure)) continue;
+    if (struck_a_pe(failure) || struck_a_rank(failure)) continue;
     failures.emplace_back(gpus_at_fault(inquiry, failure), &failure);
   }
   // What a GPU did alone explains what it did with others.

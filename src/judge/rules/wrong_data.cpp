@@ -1,4 +1,5 @@
 #include "judge/blame.hpp"
+#include "judge/errors.hpp"
 #include "judge/rules.hpp"
 #include "judge/setup.hpp"
 
@@ -6,28 +7,6 @@ namespace gpuvet::judge {
 namespace {
 
 using Defects = std::vector<const Defect*>;
-
-std::string state_defect(const Defect& defect) {
-  std::string text =
-      fmt::format("In the step '{}'", defect.step.empty() ? name_of(defect.check) : defect.step);
-  if (defect.pes.size() == 2) {
-    text += fmt::format(" from PE {} to PE {}", defect.pes[0], defect.pes[1]);
-  } else if (defect.gpus.size() == 2) {
-    text += fmt::format(" from GPU {} to GPU {}", defect.gpus[0], defect.gpus[1]);
-  }
-  if (defect.bad_words == 0) {
-    return text + ", " + (defect.detail.empty() ? "the result was wrong" : defect.detail) + ".";
-  }
-  text += defect.words > 0
-              ? fmt::format(", {} of {}", defect.bad_words, counted(defect.words, "word"))
-              : ", " + counted(defect.bad_words, "word");
-  text += defect.bad_words == 1 ? " was wrong" : " were wrong";
-  for (std::size_t i = 0; i < std::min<std::size_t>(defect.first.size(), 3); ++i) {
-    text += fmt::format("{} offset {:#x} (bits {:#010x})", i == 0 ? ", first at" : ",",
-                        defect.first[i].offset.count, defect.first[i].bits);
-  }
-  return text + (defect.detail.empty() ? "." : ": " + defect.detail + ".");
-}
 
 Finding wrong(std::vector<int> gpus, std::string evidence, const std::vector<Cause>& causes) {
   return with_causes(
@@ -175,7 +154,9 @@ void find_wrong_data(Inquiry& inquiry) {
 
   constexpr std::array of_pairs{Code::peer_data_corrupt, Code::pe_data_corrupt};
   for (const CheckRow& row : check_rows) {
-    if (row.defect && !has(of_pairs, *row.defect)) file_by_gpu(inquiry, defects, *row.defect);
+    // NCCL's have a rule of their own.
+    if (row.defect && row.id != Check::nccl && !has(of_pairs, *row.defect))
+      file_by_gpu(inquiry, defects, *row.defect);
   }
 
   for (const Code code : of_pairs) drop_explained(inquiry, defects, code);

@@ -78,6 +78,11 @@ enum class Code {
   nic_errors,
   no_gpu_direct,
   gpu_idle,
+  nccl_failed,
+  nccl_data_corrupt,
+  nccl_wrong_transport,
+  nccl_setting,
+  nvls_broken,
   count,
 };
 
@@ -104,7 +109,7 @@ struct CodeRow {
   std::string_view title;  ///< a few words for the summary
   Component component;
   /// A finding of one of these accounts for it, and it is then left out.
-  std::array<std::optional<Code>, 4> explained_by = {};
+  std::array<std::optional<Code>, 12> explained_by = {};
   Mender mender = Mender::user;
 };
 
@@ -223,9 +228,11 @@ inline constexpr auto code_rows = std::to_array<CodeRow>({
      {Code::gpu_lost, Code::nvlink_down}},
     {Code::allreduce_slow,
      "allreduce-slow",
-     "slow all-reduce",
+     "slow NCCL collectives",
      Component::gpu,
-     {Code::throttled, Code::nvlink_down, Code::peer_slow, Code::peer_wrong_wire}},
+     {Code::throttled, Code::nvlink_down, Code::nvlink_slow, Code::peer_slow, Code::peer_wrong_wire,
+      Code::pcie_link_degraded, Code::pcie_upstream_narrow, Code::nccl_wrong_transport,
+      Code::nccl_setting, Code::fabric_degraded}},
     {Code::pe_failed, "pe-failed", "NVSHMEM failed", Component::work, {Code::gpu_lost}},
     {Code::pe_data_corrupt,
      "pe-data-corrupt",
@@ -256,7 +263,7 @@ inline constexpr auto code_rows = std::to_array<CodeRow>({
     {Code::network_slow, "network-slow", "slow network link", Component::network},
     {Code::network_data_corrupt, "network-data-corrupt", "the network corrupts data",
      Component::network},
-    {Code::network_failed, "network-failed", "NVSHMEM fails between nodes", Component::network},
+    {Code::network_failed, "network-failed", "traffic between nodes fails", Component::network},
     {Code::not_as_sold,
      "not-as-sold",
      "less than the model has",
@@ -301,6 +308,25 @@ inline constexpr auto code_rows = std::to_array<CodeRow>({
      Mender::owner},
     {Code::no_gpu_direct, "no-gpudirect", "no GPUDirect RDMA", Component::machine},
     {Code::gpu_idle, "gpu-idle", "idle beside busy GPUs", Component::gpu},
+    {Code::nccl_failed, "nccl-failed", "NCCL failed", Component::work, {Code::gpu_lost}},
+    {Code::nccl_data_corrupt,
+     "nccl-data-corrupt",
+     "NCCL gives wrong results",
+     Component::work,
+     {Code::gpu_lost, Code::memory_corrupt, Code::memory_ecc, Code::compute_wrong,
+      Code::peer_data_corrupt}},
+    {Code::nccl_wrong_transport,
+     "nccl-wrong-transport",
+     "NCCL takes a slow way round",
+     Component::machine,
+     {Code::nvlink_down, Code::peer_wrong_wire, Code::no_peer_access}},
+    {Code::nccl_setting, "nccl-setting", "a setting slows NCCL", Component::machine},
+    {Code::nvls_broken,
+     "nvls-broken",
+     "NVLink SHARP (NVLS) cannot start",
+     Component::fabric,
+     {Code::gpu_lost, Code::fabric_not_ready},
+     Mender::owner},
 });
 static_assert(has_every_row(code_rows));
 

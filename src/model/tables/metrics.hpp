@@ -22,10 +22,15 @@ enum class Metric {
   put,
   get,
   allreduce,
+  allgather,
+  reducescatter,
+  alltoall,
+  sendrecv,
   launch_latency,
   host_latency,
   peer_latency,
   put_latency,
+  allreduce_latency,
   matmul,
   pattern_march,
   all_links,
@@ -110,7 +115,19 @@ inline constexpr auto metric_rows = std::to_array<MetricRow>({
      .check = Check::pes, .scope = Scope::direct, .judging = Judging::judged,
      .one_engine = true},
     {.id = Metric::allreduce, .name = "allreduce", .label = "all-reduce", .subject = "An all-reduce",
-     .check = Check::peer, .scope = Scope::group, .judging = Judging::judged,
+     .check = Check::nccl, .scope = Scope::group, .judging = Judging::judged,
+     .counts = Counting::bus_bandwidth},
+    {.id = Metric::allgather, .name = "allgather", .label = "all-gather", .subject = "An all-gather",
+     .check = Check::nccl, .scope = Scope::group, .judging = Judging::judged,
+     .counts = Counting::bus_bandwidth},
+    {.id = Metric::reducescatter, .name = "reducescatter", .label = "reduce-scatter", .subject = "A reduce-scatter",
+     .check = Check::nccl, .scope = Scope::group, .judging = Judging::judged,
+     .counts = Counting::bus_bandwidth},
+    {.id = Metric::alltoall, .name = "alltoall", .label = "all-to-all", .subject = "An all-to-all",
+     .check = Check::nccl, .scope = Scope::group, .judging = Judging::shown,
+     .counts = Counting::bus_bandwidth},
+    {.id = Metric::sendrecv, .name = "sendrecv", .label = "send and receive", .subject = "A send and receive",
+     .check = Check::nccl, .scope = Scope::group, .judging = Judging::shown,
      .counts = Counting::bus_bandwidth},
     {.id = Metric::launch_latency, .name = "launch-latency", .label = "launch latency", .subject = "A launch",
      .check = Check::launch, .scope = Scope::gpu, .judging = Judging::none,
@@ -123,6 +140,9 @@ inline constexpr auto metric_rows = std::to_array<MetricRow>({
      .unit = microseconds},
     {.id = Metric::put_latency, .name = "put-latency", .label = "put latency", .subject = "A small put",
      .check = Check::pes, .scope = Scope::direct, .judging = Judging::none,
+     .unit = microseconds},
+    {.id = Metric::allreduce_latency, .name = "allreduce-latency", .label = "all-reduce latency", .subject = "A small all-reduce",
+     .check = Check::nccl, .scope = Scope::group, .judging = Judging::none,
      .unit = microseconds},
     {.id = Metric::matmul, .name = "matmul", .label = "matrix load", .subject = "The tensor load",
      .check = Check::burn_in, .scope = Scope::gpu, .judging = Judging::none,
@@ -155,6 +175,9 @@ inline std::string_view unit_of(Metric metric) { return row_of(metric).unit; }
 
 inline bool is_latency(Metric metric) { return unit_of(metric) == microseconds; }
 inline bool is_duplex(Metric metric) { return row_of(metric).counts == Counting::both_ways; }
+inline bool is_collective(Metric metric) {
+  return row_of(metric).counts == Counting::bus_bandwidth;
+}
 /// Whether its figures have a source and a destination.
 inline bool joins_two_gpus(Metric metric) {
   return scope_of(metric) == Scope::direct || scope_of(metric) == Scope::staged;

@@ -19,6 +19,8 @@ enum class Area {
   peer_copies,
   nvshmem,
   nvshmem_in_nodes,
+  nccl,
+  nccl_in_nodes,
   link_under_load,
   counters,
   tensor_cores,
@@ -29,15 +31,16 @@ enum class Area {
   machine,
 };
 constexpr auto names_of(Area) {
-  return names(
-      "", "any real hardware",
-      "GPUs that CUDA_VISIBLE_DEVICES, a container or another driver hides", "most of GPU memory",
-      "whether data arrives intact", "computation", "GPU memory", "copies to and from the host",
-      "copies between GPUs", "NVSHMEM", "NVSHMEM among each node's own GPUs",
-      "the PCIe link's state under load", "throttling and error counters", "tensor cores",
-      "rare corruption, which no short test can exclude", "heat and power under sustained load",
-      "the network", "a network that is slow everywhere alike",
-      "the machine itself: only the error was looked up");
+  return names("", "any real hardware",
+               "GPUs that CUDA_VISIBLE_DEVICES, a container or another driver hides",
+               "most of GPU memory", "whether data arrives intact", "computation", "GPU memory",
+               "copies to and from the host", "copies between GPUs", "NVSHMEM",
+               "NVSHMEM among each node's own GPUs", "NCCL", "NCCL among each node's own GPUs",
+               "the PCIe link's state under load", "throttling and error counters", "tensor cores",
+               "rare corruption, which no short test can exclude",
+               "heat and power under sustained load", "the network",
+               "a network that is slow everywhere alike",
+               "the machine itself: only the error was looked up");
 }
 
 /// A whole area, or a phrase that names some GPUs or nodes. A report holds only the phrase.

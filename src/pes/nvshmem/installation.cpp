@@ -9,6 +9,7 @@
 #include "pes/messages.hpp"
 #include "pes/team.hpp"
 #include "process/child.hpp"
+#include "process/wheels.hpp"
 
 namespace gpuvet::pes {
 namespace {
@@ -24,44 +25,6 @@ std::string variable(const Environment& environment, const std::string& name) {
 bool holds_library(const std::filesystem::path& folder) {
   std::error_code ignored;
   return std::filesystem::exists(folder / host_library, ignored);
-}
-
-/// Where pip puts NVIDIA's wheel when it puts gpuvet in `prefix`. That Python need not be active:
-/// pipx links to the program, and services start it by its path.
-std::vector<std::string> prefix_folders(const std::filesystem::path& prefix) {
-  std::vector<std::filesystem::path> roots{prefix};  // pip install --target
-  std::error_code error;
-  for (const char* const libraries : {"lib", "lib64"}) {
-    for (std::filesystem::directory_iterator each(prefix / libraries, error), end;
-         !error && each != end; each.increment(error)) {
-      if (!each->path().filename().string().starts_with("python3")) continue;
-      roots.push_back(each->path() / "site-packages");
-      roots.push_back(each->path() / "dist-packages");
-    }
-  }
-  std::vector<std::string> folders;
-  for (const std::filesystem::path& root : roots) {
-    if (holds_library(root / wheel_libraries)) folders.push_back(root / wheel_libraries);
-  }
-  return folders;
-}
-
-std::vector<std::string> python_folders(const Environment& environment) {
-  const std::string active = variable(environment, "VIRTUAL_ENV");
-  const std::string python = active.empty() ? "python3" : active + "/bin/python3";
-  std::string paths;
-  try {
-    paths =
-        process::output_of({python, "-c", "import sys; print(*sys.path, sep='\\n')"}, environment);
-  } catch (const std::system_error&) {
-    return {};  // no Python
-  }
-  std::vector<std::string> folders;
-  for (const std::string_view path : split(paths, '\n')) {
-    const std::string folder = fmt::format("{}/{}", path, wheel_libraries);
-    if (path.starts_with('/') && holds_library(folder)) folders.push_back(folder);
-  }
-  return folders;
 }
 
 /// Tries folders in turn, and keeps the first reason why a library that was there would not do.
@@ -147,15 +110,16 @@ Installation find_installation(const std::string& program, const Environment& en
   }
   if (auto found = search.attempt("")) return *found;
   const std::filesystem::path programs = std::filesystem::path(program).parent_path();
-  for (const std::string& folder : prefix_folders(programs.parent_path())) {
-    if (auto found = search.attempt(folder)) return *found;
+  const std::filesystem::path in_wheel = std::filesystem::path(wheel_libraries) / host_library;
+  for (const std::filesystem::path& file : process::in_prefix(in_wheel, programs.parent_path())) {
+    if (auto found = search.attempt(file.parent_path())) return *found;
   }
   if (const auto folder = (programs / built_against).lexically_normal();
       !built_against.empty() && holds_library(folder)) {
     if (auto found = search.attempt(folder)) return *found;
   }
-  for (const std::string& folder : python_folders(environment)) {
-    if (auto found = search.attempt(folder)) return *found;
+  for (const std::filesystem::path& file : process::in_active_python(in_wheel, environment)) {
+    if (auto found = search.attempt(file.parent_path())) return *found;
   }
   search.give_up(", or set NVSHMEM_HOME");
 }

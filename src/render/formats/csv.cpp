@@ -47,7 +47,7 @@ std::string csv_row(const RowOwner& owner, const Measurement& each) {
   };
   return fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n",
                      csv_text(owner.host), owner.simulated, name_of(owner.verdict),
-                     csv_text(name_of(check_of(each.metric))), csv_text(name_of(each.metric)),
+                     csv_text(name_of(filed_under(each))), csv_text(name_of(each.metric)),
                      csv_name(each.engine), csv_name(each.direction), csv_text(each.variant),
                      each.all_at_once, end(0), csv_text(owner.gpu_name),
                      each.gpus.size() == 2 ? end(1) : "", csv_text(owner.to_host), each.bytes.count,
@@ -67,12 +67,16 @@ void write_rows(const Report& report, const Sink& sink) {
   }
   for (const Crossing& crossing : report.fleet.crossings) {
     for (const Measurement& each : crossing.seen.measurements) {
-      if (crossing.hosts.size() != 2 || each.pes.size() != 2) continue;
-      const std::size_t from = each.pes[0] == 0 ? 0 : 1;
+      if (crossing.hosts.size() != 2) continue;
+      const std::size_t from = each.pes.empty() || each.pes[0] == 0 ? 0 : 1;
       rows += csv_row(
           {crossing.hosts[from], crossing.hosts[1 - from], "", report.simulated, report.verdict},
           each);
     }
+  }
+  if (const auto& together = report.fleet.together) {
+    for (const Measurement& each : together->seen.measurements)
+      rows += csv_row({"", "", "", report.simulated, report.verdict}, each);
   }
   sink(rows);
 }

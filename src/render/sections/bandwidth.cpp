@@ -81,14 +81,16 @@ std::pair<std::string, std::string> column_heading(const Sweep& sweep) {
     case Metric::memory_copy:
       return {"copy", "read + write"};
     default:
-      return {"", std::string(name_of(sweep.metric))};
+      return {"", std::string(is_collective(sweep.metric) ? row_of(sweep.metric).label
+                                                          : name_of(sweep.metric))};
   }
 }
 
 /// The columns of one table, and the comparisons between them.
 class SweepTable {
  public:
-  explicit SweepTable(const Figures& figures) : sweeps_(sweeps_of(figures)) {
+  SweepTable(const Figures& figures, std::uint64_t scale)
+      : sweeps_(sweeps_of(figures)), scale_(scale) {
     if (sweeps_.front().metric != Metric::peer) return;
     slower_ = those(sweeps_, [](const Sweep& sweep) { return is_staged(sweep.metric); });
   }
@@ -135,7 +137,7 @@ class SweepTable {
   }
 
   Row row(Bytes size) const {
-    Row cells{{to_string(size)}};
+    Row cells{{to_string(size * scale_)}};
     Runs all;
     for (const Sweep& sweep : sweeps_) {
       const Runs* runs = at(sweep, size);
@@ -164,6 +166,7 @@ class SweepTable {
   }
 
   std::vector<Sweep> sweeps_;
+  std::uint64_t scale_;
   std::vector<const Sweep*> slower_;  ///< what the direct path is compared with
 };
 
@@ -174,8 +177,7 @@ std::string sweep_convention(const Request& request, const Figures& figures) {
   };
   const bool duplex = any(is_duplex);
   return joined(
-      {check_of(figures.front()->metric) == Check::memory ? "GB/s, read + write."
-                                                          : "GB/s, one way.",
+      {fmt::format("GB/s, {}.", counting_of(figures.front()->metric)),
        duplex ? "Duplex is the sum of both directions." : "",
        any(is_staged) ? "The host path copies to pinned memory and on, over PCIe." : "",
        "Spread is the widest in the row.",
@@ -193,6 +195,8 @@ std::string sweep_title(const Measurement& first) {
   const std::string gpus = gpus_phrase(first.gpus);
   if (scope_of(first.metric) == Scope::host) return "Between the host and " + gpus;
   if (check_of(first.metric) == Check::memory) return "Inside " + gpus;
+  if (is_collective(first.metric))
+    return fmt::format("NCCL, {} ranks on {}", first.ranks.value_or(0), gpus);
   if (is_between_gpus(first)) return fmt::format("GPU {} to GPU {}", first.gpus[0], first.gpus[1]);
   return gpus + " to itself";
 }
@@ -205,9 +209,11 @@ std::vector<Figures> rates_by_place(const Report& report) {
 }
 
 void add_sweeps(Page& page, const Report& report, const Figures& figures) {
-  const SweepTable sweeps(figures);
+  const SweepTable sweeps(figures, report.machine.scale);
   page.table(sweeps.table());
   page.footnote(sweep_convention(report.request, figures));
+  if (is_collective(figures.front()->metric)) add_nccl_setup(page, report);
+  if (has_ranks_sharing_a_gpu(*figures.front())) return;
   add_link_rates(page, report, sweeps.largest());
   add_quoted_figures(page, report, sweeps.largest());
 }
@@ -215,9 +221,9 @@ void add_sweeps(Page& page, const Report& report, const Figures& figures) {
 void add_bandwidth(Page& page, const Report& report) {
   for (const Figures& figures : rates_by_place(report)) {
     page.gap();
-    page.line(
-        {page.title(sweep_title(*figures.front())),
-         {report.request.engine == Engine::sm ? "by kernel" : "by copy engine", Tone::faint}});
+    const std::optional<Engine> engine = figures.front()->engine;
+    page.line({page.title(sweep_title(*figures.front())),
+               {engine ? fmt::format("by {}", engine_name(*engine)) : "", Tone::faint}});
     add_sweeps(page, report, figures);
   }
   add_criteria(page, report);

@@ -80,7 +80,7 @@ std::string convention_of(const Measurement& measurement) {
     case Counting::two_reads_and_a_write:
       return "GB/s counts two reads and a write.";
     case Counting::bus_bandwidth:
-      return "All-reduce is NCCL's bus bandwidth.";
+      return "GB/s is NCCL's bus bandwidth.";
     case Counting::one_way:
       break;
   }
@@ -192,6 +192,7 @@ std::vector<Figures> rate_rows(const Figures& figures) {
 void add_remarks(Page& page, const Report& report, Check check, const Figures& figures) {
   if (check != Check::burn_in) add_proofs(page, report, check);
   add_conventions(page, figures);
+  if (check == Check::nccl) add_nccl_setup(page, report);
   if (check == Check::host_link && passes_a_degraded_link(report, figures)) {
     page.footnote("Each rate is judged against its link as it runs. The findings judge the link.");
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "model/values/hosts.hpp"
 #include "model/values/statistics.hpp"
 #include "model/values/text.hpp"
@@ -69,6 +71,20 @@ FleetTable crossings_table(const std::vector<Crossing>& crossings) {
   return table;
 }
 
+FleetTable together_table(const Crossing& together) {
+  const std::set hosts(together.hosts.begin(), together.hosts.end());
+  FleetTable table{
+      fmt::format("All together: {} on {}", counted(together.hosts.size(), "NCCL rank"),
+                  counted(hosts.size(), "node")),
+      {{"", "measured", "expected", "", ""}}};
+  for (const Measurement& each : together.seen.measurements) {
+    table.rows.push_back({series_name(each), figure(each.value),
+                          each.expected ? figure(*each.expected) : "",
+                          std::string(unit_of(each.metric)), is_odd(each) ? "slow" : ""});
+  }
+  return table;
+}
+
 FleetTable changes_table(const std::vector<Change>& changes) {
   FleetTable table{"Changed since the baseline", {{"What", "before", "now", "on"}}};
   const auto key = [](const Change& each) {
@@ -90,6 +106,7 @@ std::vector<FleetTable> fleet_tables(const Report& report) {
   tables.reserve(report.fleet.groups.size() + 2);
   for (const NodeGroup& group : report.fleet.groups) tables.push_back(group_table(report, group));
   tables.push_back(crossings_table(report.fleet.crossings));
+  if (report.fleet.together) tables.push_back(together_table(*report.fleet.together));
   tables.push_back(changes_table(report.fleet.changes));
   std::erase_if(tables, [](const FleetTable& table) { return table.rows.size() < 2; });
   return tables;

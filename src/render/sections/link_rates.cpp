@@ -18,11 +18,12 @@ const Measurement* column_of(const Figures& largest, Metric metric) {
 /// The three rates that people take for one another.
 void add_three_rates(Page& page, const Report& report, const Measurement& lead) {
   const auto expectation = expect::expected_rate(report.machine, report.seen.states, lead);
-  const std::string way = check_of(lead.metric) == Check::memory ? "read + write" : "one way";
+  const std::string way = counting_of(lead.metric);
   const auto add = [&](const std::string& name, double rate, const std::string& meaning) {
     page.hanging({"  " + name}, rate_indent, {fmt::format("{} GB/s, {}", figure(rate), meaning)});
   };
-  if (expectation && expectation->advertised && !is_inside_one_gpu(lead)) {
+  if (expectation && expectation->advertised && !is_inside_one_gpu(lead) &&
+      !is_collective(lead.metric)) {
     add("Advertised", expectation->advertised->gbps, "both directions added together");
   }
   if (expectation) add("Nominal", expectation->nominal.gbps, way + ", before overheads");

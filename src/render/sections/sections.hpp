@@ -27,6 +27,7 @@ void add_watch(Page& page, const Report& report);
 void add_fleet(Page& page, const Report& report);
 
 /// What `check` proved, each once with all its GPUs, and where it went wrong.
+void add_nccl_setup(Page& page, const Report& report);
 void add_proofs(Page& page, const Report& report, Check check);
 /// The rates between GPUs as matrices, and the wires that carried them.
 void add_pairs(Page& page, const Report& report, const Figures& figures);

@@ -1,0 +1,154 @@
+// What NCCL shows of the network as a whole, and of each node's choice of transport.
+
+#include "expect/policy.hpp"
+#include "fleet/crossings.hpp"
+#include "fleet/rules.hpp"
+#include "judge/errors.hpp"
+#include "judge/nccl_transport.hpp"
+#include "model/values/hosts.hpp"
+
+namespace gpuvet::fleet {
+namespace {
+
+void find_slow_transports(Report& report) {
+  Machines machines;
+  for (const Report& node : report.nodes) machines[node.machine.host] = &node.machine;
+  std::vector<const NcclSetup*> setups;
+  for (const Crossing& crossing : report.fleet.crossings) {
+    if (crossing.hosts.front() == crossing.hosts.back()) continue;
+    for (const NcclSetup& setup : crossing.seen.nccl) setups.push_back(&setup);
+  }
+  const bool any_rdma = std::ranges::any_of(setups, [](const NcclSetup* each) {
+    return !each->routes.empty() && !judge::uses_sockets(*each);
+  });
+  std::set<std::pair<Code, std::string>> filed;
+  for (const Finding& finding : report.findings) {
+    for (const std::string& host : finding.hosts) {
+      if (finding.severity > Severity::info) filed.emplace(finding.code, host);
+    }
+  }
+  for (const NcclSetup* setup : setups) {
+    auto fault = judge::network_transport_fault(*machines.at(setup->host), *setup, any_rdma);
+    if (!fault || !filed.emplace(fault->code, setup->host).second) continue;
+    fault->hosts = {setup->host};
+    fault->nics.clear();  // these are only those of its first rail
+    report.findings.push_back(std::move(*fault));
+  }
+}
+
+/// Returns whether even the best pair is slow.
+bool find_slowness_everywhere(Report& report) {
+  std::vector<Measurement*> figures;
+  for (Crossing& crossing : report.fleet.crossings) {
+    for (Measurement& figure : crossing.seen.measurements) {
+      if (is_held_to_line_rate(figure)) figures.push_back(&figure);
+    }
+  }
+  if (figures.empty()) return false;
+  const auto share = [](const Measurement* each) {
+    return each->value / each->expected.value_or(1);
+  };
+  const Measurement* best = *std::ranges::max_element(figures, {}, share);
+  Finding finding = judge::falling_short(
+      {.share = share(best)}, {},
+      fmt::format(
+          "The network is slow between all nodes. The best pair ran NCCL's all-reduce at {} "
+          "GB/s, where its adapters should give {}.",
+          judge::gbps(best->value), judge::gbps(best->expected.value_or(0))));
+  if (finding.severity == Severity::info) return false;
+  for (Measurement* each : figures)
+    each->status = std::max(each->status, expect::status_of(finding.severity));
+  finding.code = Code::network_slow;
+  report.findings.push_back(judge::with_causes(
+      std::move(finding),
+      {{"A setting that all nodes share slows RDMA: ACS or the IOMMU, a small MTU, or on RoCE the "
+        "lack "
+        "of flow control.",
+        "run `ib_write_bw --use_cuda=0` between two nodes. If that is slow too, turn ACS off and "
+        "check "
+        "the switches' settings."},
+       {"The switches have less bandwidth than the adapters together, or other jobs use it.",
+        "run `gpuvet-mpi --across` on two nodes alone."}}));
+  return true;
+}
+
+/// Those of the ranks that were named, unless that is all of them.
+std::vector<std::string> hosts_of(const Crossing& together, const std::vector<int>& ranks) {
+  std::set<std::string> hosts;
+  for (const int rank : ranks) hosts.insert(together.hosts.at(static_cast<std::size_t>(rank)));
+  if (hosts == std::set(together.hosts.begin(), together.hosts.end())) return {};
+  return {hosts.begin(), hosts.end()};
+}
+
+void file_wrong_sums(Report& report, const Crossing& together) {
+  std::vector<int> ranks;
+  for (const Defect& defect : together.seen.defects) ranks.push_back(defect.ranks.back());
+  Finding finding = about(Code::network_data_corrupt, Severity::fail, {});
+  finding.hosts = hosts_of(together, ranks);
+  finding.evidence = "With all nodes in one job, NCCL gave wrong sums. " +
+                     judge::state_defect(together.seen.defects.front());
+  report.findings.push_back(judge::with_causes(
+      std::move(finding), {{"An adapter or a switch damages data under full load.",
+                            "run again on each half of the nodes, until one is left."}}));
+}
+
+void file_stop(Report& report, const Crossing& together) {
+  const Failure& failure = together.seen.failures.front();
+  const std::string evidence = "with all nodes in one job, " + state_stop(failure);
+  const std::vector<std::string> hosts = hosts_of(together, failure.ranks);
+  // A rank that only reports an error may have had it from another.
+  if (failure.kind != FailureKind::hang || failure.hurried || hosts.size() != 1) {
+    return report.seen.skipped.push_back(
+        {Check::nccl,
+         evidence + (hosts.empty() ? "; a large job can need a longer --step-timeout"
+                                   : " on " + compact_hosts(hosts)),
+         {},
+         true});
+  }
+  Finding finding = about(Code::network_failed, Severity::fail, {});
+  finding.hosts = hosts;
+  finding.ranks = failure.ranks;
+  finding.evidence = fmt::format("Only this node did not answer: {}.", evidence);
+  report.findings.push_back(
+      judge::with_causes(std::move(finding), {{"A GPU or an adapter of it stopped under full load.",
+                                               "look for Xid and adapter lines in its `dmesg`."}}));
+}
+
+void judge_together(Report& report, Crossing& together, bool slow_in_pairs) {
+  const Observations& seen = together.seen;
+  together.status = seen.proofs.empty() ? Status::fail : Status::pass;
+  if (!seen.defects.empty()) file_wrong_sums(report, together);
+  if (!seen.failures.empty()) file_stop(report, together);
+  report.seen.skipped.insert(report.seen.skipped.end(), seen.skipped.begin(), seen.skipped.end());
+  for (Measurement& figure : together.seen.measurements) {
+    figure.status = Status::info;
+    if (!is_held_to_line_rate(figure)) continue;
+    // A fabric can be built with less bandwidth than its adapters have.
+    Finding finding = judge::falling_short(
+        {.share = figure.value / *figure.expected, .may_be_meant = true}, {},
+        fmt::format(
+            "With {} nodes in one job, NCCL's all-reduce ran at {} GB/s, where their adapters "
+            "should give {}. In pairs they were as fast as they should be.",
+            figure.nodes.value_or(0), judge::gbps(figure.value), judge::gbps(*figure.expected)));
+    figure.status = expect::status_of(finding.severity);
+    together.status = std::max(together.status, figure.status);
+    if (finding.severity == Severity::info || slow_in_pairs) continue;
+    finding.code = Code::network_slow;
+    report.findings.push_back(judge::with_causes(
+        std::move(finding),
+        {{"The links between the switches are too few for all adapters at once, or other jobs use "
+          "them.",
+          "read the switches' congestion counters, and turn adaptive routing on."},
+         {"Adapters that share a PCIe link slow each other.", "see `gpuvet topo` on one node."}}));
+  }
+}
+
+}  // namespace
+
+void find_fabric_faults(Report& report) {
+  find_slow_transports(report);
+  const bool slow_in_pairs = find_slowness_everywhere(report);
+  if (report.fleet.together) judge_together(report, *report.fleet.together, slow_in_pairs);
+}
+
+}  // namespace gpuvet::fleet

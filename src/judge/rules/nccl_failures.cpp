@@ -1,0 +1,148 @@
+#include "judge/errors.hpp"
+#include "judge/rules.hpp"
+#include "judge/setup.hpp"
+
+namespace gpuvet::judge {
+namespace {
+
+/// NCCL runs on all the GPUs at once, so a GPU or a path that is dead stops it too.
+bool hardware_explains(const Inquiry& inquiry, const Failure& failure) {
+  constexpr std::array fatal{Code::gpu_lost, Code::hang, Code::gpu_error, Code::memory_ecc};
+  return failure.kind != FailureKind::crash && std::ranges::any_of(fatal, [&](Code code) {
+           return inquiry.found(code, failure.gpus, Severity::fail);
+         });
+}
+
+struct RankDiagnosis {
+  bool fault = false;  ///< of the machine; anything else only stands in the way of a verdict
+  std::vector<Cause> causes;
+};
+
+RankDiagnosis diagnose_rank(const Inquiry& inquiry, const Failure& failure) {
+  const std::string see_log =
+      "run the job with NCCL_DEBUG=INFO, and give its log to `gpuvet explain`.";
+  if (failure.hurried) {
+    return {false,
+            {{"The time limit left NCCL too little time.", "run again with a longer --time-limit.",
+              Confidence::likely}}};
+  }
+  if (killed_from_outside(failure)) {
+    return {
+        false,
+        {{"Something outside killed the rank: the out-of-memory killer, a scheduler or a person.",
+          "look for 'Killed process' in `sudo dmesg`, and run again.", Confidence::likely}}};
+  }
+  const auto logged = read_error(failure.message);
+  const KnownError* known = logged ? logged->known : nullptr;
+  if (known == nullptr && failure.kind == FailureKind::error) known = find_cuda_error(failure.code);
+  if (known != nullptr) {
+    return {known->severity == Severity::fail && !known->surroundings &&
+                !has(std::array{Code::driver_mismatch, Code::no_kernel_image}, known->code),
+            {cause_of(*known, Confidence::likely)}};
+  }
+  const bool started = std::ranges::any_of(inquiry.seen().nccl, &NcclSetup::started);
+  if (failure.kind != FailureKind::hang) {
+    return {
+        started && failure.kind == FailureKind::crash && failure.code != 0,
+        {{"NCCL stopped without a message that gpuvet knows. A setting, or an NCCL that does not "
+          "suit the driver, can do that.",
+          see_log}}};
+  }
+  if (!started) {
+    return {false,
+            {{"NCCL did not start in time. A slow disk, or an NCCL that must compile its "
+              "kernels for this GPU, can do that.",
+              "run again with a longer --step-timeout."}}};
+  }
+  if (failure.ranks.size() == 1) {
+    return {true,
+            {{"This rank never did its part, and the others waited for it.",
+              "look for Xid lines in `sudo dmesg`, then reset its GPU (`sudo nvidia-smi -r`).",
+              Confidence::likely}}};
+  }
+  return {true, broken_path_causes(inquiry, failure.gpus.front(), failure.gpus.back())};
+}
+
+/// Wrong data that reached every rank came from one of them, if the collectives that only move data
+/// agree on which.
+std::map<int, int> ranks_at_fault(const std::vector<const Defect*>& defects) {
+  std::map<int, int> receivers;
+  std::map<int, int> sources;
+  for (const Defect* defect : defects) {
+    if (defect->ranks.empty() || defect->gpus.size() != defect->ranks.size()) continue;
+    receivers[defect->ranks.back()] = defect->gpus.back();
+    if (defect->ranks.size() == 2) sources[defect->ranks.front()] = defect->gpus.front();
+  }
+  return receivers.size() > 1 && sources.size() == 1 ? sources : receivers;
+}
+
+}  // namespace
+
+void find_wrong_collectives(Inquiry& inquiry) {
+  std::vector<const Defect*> defects;
+  for (const Defect& defect : inquiry.seen().defects) {
+    if (defect.check == Check::nccl) defects.push_back(&defect);
+  }
+  if (defects.empty()) return;
+  Finding finding{.severity = Severity::fail, .evidence = state_defect(*defects.front())};
+  for (const auto& [rank, gpu] : ranks_at_fault(defects)) {
+    finding.ranks.push_back(rank);
+    if (!has(finding.gpus, gpu)) finding.gpus.push_back(gpu);
+  }
+  if (finding.ranks.empty()) finding.gpus = defects.front()->gpus;
+  if (inquiry.explained(Code::nccl_data_corrupt, finding.gpus, Severity::fail)) return;
+  if (defects.size() > 1)
+    finding.evidence += fmt::format(" In all, {} results were wrong.", defects.size());
+  std::vector<Cause> causes{
+      {"The GPU, or a link that NCCL uses to reach it, damages data.",
+       owners_fix(
+           inquiry,
+           "take the node out of service, and run `gpuvet check --level deep` to find the part."),
+       Confidence::likely},
+      {"This release of NCCL has a bug on this hardware.",
+       "try another release, and NCCL_PROTO=Simple."}};
+  inquiry.add(Code::nccl_data_corrupt, with_causes(std::move(finding), causes));
+}
+
+void find_broken_nvls(Inquiry& inquiry) {
+  for (const NcclSetup& setup : inquiry.seen().nccl) {
+    if (setup.nvls_error.empty() || inquiry.explained(Code::nvls_broken) ||
+        inquiry.found(Code::nvls_broken))
+      continue;
+    // A hypervisor can keep multicast from a guest, and NCCL then does without.
+    const bool may_be_meant = inquiry.in_guest() && !setup.retried_without_nvls;
+    const std::string sequel =
+        setup.retried_without_nvls ? " With NCCL_NVLS_ENABLE=0, every collective then ran." : "";
+    inquiry.add(
+        Code::nvls_broken,
+        with_causes(
+            falling_short({.may_be_meant = may_be_meant}, {},
+                          fmt::format("NCCL could not use NVLink SHARP (NVLS): {}.{}",
+                                      quote(setup.nvls_error), sequel)),
+            {{"The fabric manager or an NVSwitch will not set up multicast. That "
+              "follows when the fabric manager is restarted without a reset of the GPUs.",
+              owners_fix(inquiry,
+                         "stop all GPU jobs, then run `sudo systemctl stop nvidia-fabricmanager`, "
+                         "`sudo nvidia-smi -r` and `sudo systemctl start nvidia-fabricmanager`, or "
+                         "reboot.") +
+                  " Until then, NCCL_NVLS_ENABLE=0 lets jobs run.",
+              Confidence::likely}}));
+  }
+}
+
+void find_nccl_failures(Inquiry& inquiry) {
+  for (const Failure& failure : inquiry.seen().failures) {
+    if (!struck_a_rank(failure) || inquiry.explained(Code::nccl_failed, failure.gpus) ||
+        hardware_explains(inquiry, failure))
+      continue;
+    const RankDiagnosis diagnosis = diagnose_rank(inquiry, failure);
+    Finding finding = with_causes(
+        {.severity = Severity::fail, .gpus = failure.gpus, .evidence = state_failure(failure)},
+        diagnosis.causes);
+    finding.ranks = failure.ranks;
+    diagnosis.fault ? inquiry.add(Code::nccl_failed, std::move(finding))
+                    : inquiry.add_obstacle(Code::nccl_failed, std::move(finding));
+  }
+}
+
+}  // namespace gpuvet::judge

@@ -1,0 +1,116 @@
+#include "expect/collectives.hpp"
+#include "judge/nccl_settings.hpp"
+#include "judge/rules.hpp"
+#include "judge/setup.hpp"
+
+namespace gpuvet::judge {
+namespace {
+
+std::vector<Cause> slow_collective_causes(const Inquiry& inquiry, const Reading& reading) {
+  const Machine& machine = inquiry.machine();
+  const Cause unused{"NCCL is not using peer access, and goes through host memory or the network.",
+                     "unset NCCL_P2P_DISABLE and NCCL_P2P_LEVEL, and look for 'via P2P' in the "
+                     "output with NCCL_DEBUG=INFO."};
+  if (reading.expected.wire == Wire::network) {
+    return {{"An adapter, its cable or its switch port is slow, and the ring runs at its pace.",
+             "run `gpuvet-mpi --across`, which measures each adapter, and compare their rates in "
+             "`ibstat`."},
+            acs_cause(Confidence::possible)};
+  }
+  if (reading.figure->verified && reading.expected.wire == Wire::nvlink) {
+    return {{"NCCL does not use all the links: it is older than these GPUs, or NCCL_TOPO_FILE "
+             "describes another machine.",
+             "update NCCL, and unset NCCL_TOPO_FILE."},
+            {"One GPU or link is slow while all work at once, and the ring runs at its pace.",
+             "run `gpuvet check --level deep`, which loads all links together."}};
+  }
+  if (reading.expected.wire == Wire::nvlink) {
+    std::vector<Cause> causes{{"One GPU or link is slow, and the ring runs at its pace.",
+                               "run `gpuvet check`, which measures every pair."},
+                              {"The test spans several machines, or uses few channels.",
+                               "run it on one machine with NCCL's default settings."}};
+    causes.insert(reading.share() < 0.25 ? causes.begin() : causes.end(), unused);
+    return causes;
+  }
+  const bool translates = iommu_translates(machine, machine.gpus.front());
+  return {iommu_cause(translates ? Confidence::likely : Confidence::possible),
+          acs_cause(Confidence::possible),
+          {"A PCIe link is narrow, or the ring crosses between sockets.",
+           "run `gpuvet check`, which measures every link and pair."},
+          unused};
+}
+
+const Reading* slowest_collective(const Inquiry& inquiry, bool by_network) {
+  const Reading* worst = nullptr;
+  for (const Reading& reading : inquiry.readings()) {
+    const Measurement& figure = *reading.figure;
+    if (!is_collective(figure.metric) || figure.by_network != by_network || !reading.slow())
+      continue;
+    if (worst == nullptr || reading.worse_than(*worst)) worst = &reading;
+  }
+  return worst;
+}
+
+/// What the all-reduce would reach if NCCL were free to use NVLS, where that is clearly more.
+std::optional<std::string> loss_without_nvls(const Inquiry& inquiry) {
+  for (const Reading& reading : inquiry.readings()) {
+    Measurement free = *reading.figure;
+    if (free.metric != Metric::allreduce || free.algorithm.starts_with("nvls") ||
+        crosses_network(free) || !expect::offers_nvls(inquiry.rate_model(), free.gpus))
+      continue;
+    free.algorithm = "nvls";
+    const expect::Outlook outlook = expect::collective_outlook(inquiry.rate_model(), free);
+    if (outlook.designs.empty() ||
+        free.value >= outlook.designs.front().healthy.gbps * expect::pass_share)
+      continue;
+    return fmt::format("{}, and with NVLink SHARP (NVLS) it would reach {}.", state_rate(free),
+                       gbps(outlook.designs.front().healthy.gbps));
+  }
+  return std::nullopt;
+}
+
+void file_slow_adapters(Inquiry& inquiry) {
+  if (inquiry.found(Code::nccl_wrong_transport) || inquiry.found(Code::no_gpu_direct)) return;
+  for (const Reading& reading : inquiry.readings()) {
+    if (!reading.figure->by_network || !reading.slow()) continue;
+    Finding finding = reading.finding(reading.figure->gpus, state_shortfall(reading));
+    finding.nics = reading.figure->nics;
+    inquiry.add(Code::network_slow,
+                with_causes(std::move(finding),
+                            {{"One of these adapters, its cable or its switch port is slow.",
+                              "compare their counters in `perfquery`; `gpuvet-mpi --across` with a "
+                              "sound node tells the two apart."},
+                             acs_cause(Confidence::possible)}));
+  }
+}
+
+}  // namespace
+
+void find_costly_nccl_settings(Inquiry& inquiry) {
+  const auto& setups = inquiry.seen().nccl;
+  if (setups.empty() || inquiry.found(Code::nvls_broken)) return;
+  const auto file = [&](SettingCost cost, const std::string& evidence) {
+    const auto setting = setting_that_costs(setups.front().settings, cost);
+    if (!setting || inquiry.found(Code::nccl_setting)) return;
+    inquiry.add(Code::nccl_setting,
+                with_causes(falling_short({.may_be_meant = true}, {}, evidence), {*setting}));
+  };
+  if (const Reading* slow = slowest_collective(inquiry, false))
+    file(SettingCost::speed, state_shortfall(*slow));
+  if (const auto loss = loss_without_nvls(inquiry)) file(SettingCost::nvls, *loss);
+}
+
+void find_slow_collectives(Inquiry& inquiry) {
+  file_slow_adapters(inquiry);
+  const Reading* worst = slowest_collective(inquiry, false);
+  if (worst == nullptr) return;
+  const bool explained = inquiry.explained(Code::allreduce_slow) ||
+                         (worst->figure->verified && inquiry.found(Code::peer_disabled));
+  if (worst->excused_by() == Severity::warn && explained) return;
+  inquiry.add(
+      Code::allreduce_slow,
+      with_causes(worst->finding({}, state_shortfall(*worst)),
+                  after_setup(inquiry, *worst->figure, slow_collective_causes(inquiry, *worst))));
+}
+
+}  // namespace gpuvet::judge

@@ -1,0 +1,39 @@
+#pragma once
+
+// The ranks of one NCCL communicator, and the seam between the exercise and whatever starts them.
+
+#include "process/helper.hpp"
+
+namespace gpuvet::nccl {
+
+/// How far a job's traffic may go. Only the last leaves loopback to meet.
+enum class Reach {
+  node,          ///< between this node's GPUs
+  shared_gpu,    ///< between ranks that pass for nodes of their own, over loopback sockets
+  own_adapters,  ///< likewise, out through this node's adapters and back
+  cluster,
+};
+constexpr auto names_of(Reach) { return names("node", "shared-gpu", "own-adapters", "cluster"); }
+
+struct Member {
+  int gpu = 0;
+  std::string uuid;
+  std::string host;  ///< only in a cluster
+};
+
+struct Job {
+  std::vector<Member> members;  ///< one for each rank
+  Reach reach = Reach::node;
+  bool without_nvls = false;
+  Seconds patience{10};  ///< for one collective
+
+  int size() const { return static_cast<int>(members.size()); }
+  const Member& member(int rank) const { return members.at(static_cast<std::size_t>(rank)); }
+};
+
+using Ranks = std::vector<std::unique_ptr<process::Helper>>;
+
+/// Starts these ranks of the job, which are all that one node has. Throws process::Unavailable.
+using RankStarter = std::function<Ranks(const Job&, const std::vector<int>& ranks)>;
+
+}  // namespace gpuvet::nccl

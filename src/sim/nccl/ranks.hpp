@@ -1,0 +1,16 @@
+#pragma once
+
+// The stand-in for NCCL on a simulated machine. Its ranks are contexts in this process.
+
+#include "nccl/job.hpp"
+#include "sim/network.hpp"
+
+namespace gpuvet::sim {
+
+/// For a job on one node. `platform` must outlive the ranks.
+nccl::RankStarter nccl_ranks(const Options& simulation, driver::Platform& platform);
+
+/// For one node's part of a job on several. `cable` sends to all the others.
+nccl::RankStarter nccl_ranks(const Options& simulation, Cable cable);
+
+}  // namespace gpuvet::sim
