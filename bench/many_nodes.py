@@ -1,6 +1,7 @@
-"""Times `gpuvet compare` on folders of simulated reports, and shows how its cost grows."""
+"""Times `gpuvet compare` on folders of simulated reports."""
 
 import argparse
+import itertools
 import os
 import subprocess
 import tempfile
@@ -16,37 +17,39 @@ def simulate(gpuvet: str, seed: int) -> str:
     return subprocess.run(command, capture_output=True, text=True, check=False).stdout
 
 
-def cost(command: list[str]) -> tuple[float, float]:
-    """Seconds and MiB."""
+def cost(command: list[str]) -> tuple[float, float, float]:
+    """Seconds, seconds of CPU, and MiB."""
     start = time.monotonic()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if os.waitstatus_to_exitcode(status) not in (0, 1):
         raise SystemExit(f"{' '.join(command)} did not judge the reports")
-    return time.monotonic() - start, usage.ru_maxrss / 1024
+    return time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpuvet", default="build/bin/gpuvet")
     parser.add_argument("--nodes", type=int, nargs="+", default=[1000, 10000])
+    parser.add_argument("--beside", help="another gpuvet to time, on reports that it wrote itself")
     options = parser.parse_args()
-    reports = [simulate(options.gpuvet, seed) for seed in range(VARIETIES)]
+    programs = [options.gpuvet, *filter(None, [options.beside])]
+    reports = {each: [simulate(each, seed) for seed in range(VARIETIES)] for each in programs}
 
-    print("| Simulated reports | Output | Seconds | MiB | Time a report, against the first |")
-    print("|---|---|---|---|---|")
-    first: dict[str, float] = {}
-    for count in options.nodes:
+    print("| Program | Simulated reports | Output | Seconds | CPU seconds | MiB |")
+    print("|---|---|---|---|---|---|")
+    for count, program in itertools.product(options.nodes, programs):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             for node in range(count):
-                text = reports[node % VARIETIES].replace('"simulated",', f'"node{node:05}",', 1)
+                text = reports[program][node % VARIETIES]
+                text = text.replace('"simulated",', f'"node{node:05}",', 1)
                 (folder / f"node{node:05}.json").write_text(text)
             html = ["--output", str(folder / "all.html")]
             for label, more in (("text and HTML", html), ("JSON", ["--json"])):
-                seconds, memory = min(cost([options.gpuvet, "compare", name, *more]) for _ in "123")
-                growth = seconds / count / first.setdefault(label, seconds / count)
-                print(f"| {count} | {label} | {seconds:.1f} | {memory:.0f} | {growth:.2f} |")
+                seconds, cpu, memory = min(cost([program, "compare", name, *more]) for _ in "123")
+                figures = f"{seconds:.1f} | {cpu:.1f} | {memory:.0f}"
+                print(f"| {program} | {count} | {label} | {figures} |")
 
 
 if __name__ == "__main__":

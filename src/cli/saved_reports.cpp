@@ -9,6 +9,7 @@
 #include <set>
 
 #include "cli/files.hpp"
+#include "fleet/digest.hpp"
 #include "import/import.hpp"
 #include "model/json.hpp"
 #include "model/values/dates.hpp"
@@ -76,21 +77,28 @@ std::vector<ReportFile> list_files(const std::vector<std::string>& paths,
   return files;
 }
 
-void load(ReportFile& file) {
+void prepare(Report& report, Keep keep) {
+  for (Report& node : report.nodes) prepare(node, keep);
+  if (keep == Keep::compared) return fleet::keep_only_compared(report);
+  fleet::add_digest(report);
+  report.seen.measurements.shrink_to_fit();
+}
+
+void load(ReportFile& file, Keep keep) {
   if (!file.damage.empty()) return;
   try {
     file.report = report_from_json(read_report_file(file.path, importer::most_input));
-    file.report->seen.measurements.shrink_to_fit();
+    prepare(*file.report, keep);
   } catch (const UsageError& error) {
     file.damage = error.what();
   }
 }
 
-void load_all(std::vector<ReportFile>& files) {
+void load_all(std::vector<ReportFile>& files, Keep keep) {
   constexpr unsigned most_threads = 8;
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
-    for (std::size_t at = next++; at < files.size(); at = next++) load(files[at]);
+    for (std::size_t at = next++; at < files.size(); at = next++) load(files[at], keep);
   };
   std::vector<std::future<void>> others;
   for (unsigned count = 1; count < std::min(std::thread::hardware_concurrency(), most_threads);
@@ -120,10 +128,10 @@ void add_report(ReportFile& file, SavedReports& saved) {
 
 }  // namespace
 
-SavedReports read_reports(const std::vector<std::string>& paths,
+SavedReports read_reports(const std::vector<std::string>& paths, Keep keep,
                           const std::vector<std::string>& ignored) {
   std::vector<ReportFile> files = list_files(paths, ignored);
-  load_all(files);
+  load_all(files, keep);
   SavedReports saved;
   saved.reports.reserve(files.size());
   for (ReportFile& file : files) {

@@ -11,9 +11,12 @@ struct SavedReports {
   bool stand_ins = false;                   ///< whose hosts were redacted
 };
 
+/// How much of each node's report stays in memory.
+enum class Keep { compared, whole };
+
 /// Reads files, and the .json files of folders less those in `ignored`. Throws UsageError for a
 /// path that does not exist.
-SavedReports read_reports(const std::vector<std::string>& paths,
+SavedReports read_reports(const std::vector<std::string>& paths, Keep keep,
                           const std::vector<std::string>& ignored = {});
 
 }  // namespace gpuvet::cli

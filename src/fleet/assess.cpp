@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "fleet/digest.hpp"
 #include "fleet/rules.hpp"
 #include "judge/verdict.hpp"
 #include "judge/wording.hpp"
@@ -62,7 +63,7 @@ void add_nodes_gaps(Report& report) {
       if (!hosts_without.contains(each)) order.push_back(each);
       hosts_without[each].push_back(node.machine.host);
     }
-    const bool measured = !node.seen.measurements.empty();
+    const bool measured = node.digest.value().measurements > 0;
     some_measured = some_measured || measured;
     if (!measured && node.verdict <= Verdict::warn) unmeasured.push_back(node.machine.host);
   }
@@ -224,6 +225,8 @@ Report lost_node(const std::string& host) {
 }
 
 Report assess(FleetEvidence evidence, bool strict) {
+  std::ranges::for_each(evidence.nodes, add_digest);
+  std::ranges::for_each(evidence.baseline, add_digest);
   Report report;
   report.request = evidence.request;
   report.nodes = std::move(evidence.nodes);

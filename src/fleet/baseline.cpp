@@ -21,7 +21,6 @@ Fact fact_of_gpu(int gpu, std::string_view what) {
   return {fmt::format("GPU {} {}", gpu, what), gpu};
 }
 
-/// What is known. A link is taken under load, since an idle one slows down.
 std::map<Fact, std::string> facts_of(const Report& report, bool same_host) {
   const Machine& machine = report.machine;
   std::map<Fact, std::string> facts{{{"driver", {}}, machine.driver_version},
@@ -45,14 +44,8 @@ std::map<Fact, std::string> facts_of(const Report& report, bool same_host) {
     if (gpu.remapped_rows && same_host) fact("remapped rows") = std::to_string(*gpu.remapped_rows);
     if (gpu.iommu != Iommu::unknown) fact("IOMMU") = name_of(gpu.iommu);
   }
-  std::map<int, PcieLink> loaded;
-  for (const GpuState& state : report.seen.states) {
-    const auto narrowest = narrowest_link(state);
-    if (state.moment != Moment::host_load || !narrowest) continue;
-    PcieLink& best = loaded.try_emplace(state.gpu, narrowest->link).first->second;
-    if (nominal_rate(narrowest->link) > nominal_rate(best)) best = narrowest->link;
-  }
-  for (const auto& [gpu, link] : loaded) facts[fact_of_gpu(gpu, "PCIe link")] = to_string(link);
+  for (const auto& [gpu, link] : report.digest.value().loaded_links)
+    facts[fact_of_gpu(gpu, "PCIe link")] = to_string(link);
   return facts;
 }
 
@@ -66,6 +59,16 @@ std::vector<Change> changes_of(const Report& node, const Report& before) {
     changes.push_back({node.machine.host, what.first, was->second, now, what.second});
   }
   return changes;
+}
+
+/// By kind, and then by GPUs.
+using Rates = std::map<RateKind, std::map<std::vector<int>, RateFigure>>;
+
+Rates rates_by_kind(const Report& report) {
+  Rates rates;
+  for (const auto& [key, figure] : report.digest.value().rates)
+    rates[key->kind][key->gpus] = figure;
+  return rates;
 }
 
 struct Fall {
@@ -86,7 +89,7 @@ std::optional<std::map<Check, Fall>> falls_of(const Rates& rates, const Rates& b
       const auto found = earlier->second.find(gpus);
       if (found == earlier->second.end() || found->second.value <= 0) continue;
       if (!falls) falls.emplace();
-      const Figure then = found->second;
+      const RateFigure then = found->second;
       const double share = 1 - now.value / then.value;
       const double noise = std::clamp(spreads_of_noise * (now.spread + then.spread),
                                       natural_variation(kind.series.metric), 0.5);
@@ -200,8 +203,8 @@ void find_regressions(Report& report, const std::vector<Report>& baseline, bool 
     if (node.machine.gpus.size() < before->machine.gpus.size())
       report.findings.push_back(fewer_gpus(node, *before));
     if (auto finding = fewer_nvlinks(node, *before)) report.findings.push_back(std::move(*finding));
-    const Rates now = rates_of(node);
-    const Rates then = rates_of(*before);
+    const Rates now = rates_by_kind(node);
+    const Rates then = rates_by_kind(*before);
     const auto falls = falls_of(now, then);
     if (falls && differ_in_size(now, then))
       uncompared["some rates were taken at another level or size"].push_back(host);

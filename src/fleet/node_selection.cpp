@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "fleet/digest.hpp"
 #include "model/redaction.hpp"
 #include "model/values/dates.hpp"
 #include "model/values/hosts.hpp"
@@ -123,7 +124,7 @@ SavedReport& report_that_counts(std::vector<SavedReport*> reports) {
   const auto weight = [](const SavedReport* each) {
     const Report& report = each->report;
     return std::tuple(report.verdict, report.request.command == Command::check,
-                      report.seen.measurements.size(), each->left_undone != nullptr);
+                      report.digest.value().measurements, each->left_undone != nullptr);
   };
   return **std::max_element(
       standing.begin(), standing.end(),
@@ -222,6 +223,7 @@ bool checks_as_much(const Report& later, const Report& earlier) {
 
 FleetEvidence select_nodes(std::vector<SavedReport> saved, const NodeFilter& filter) {
   FleetEvidence evidence{.request = {.command = Command::compare}};
+  for (SavedReport& each : saved) add_digest(each.report);
   set_simulated_aside(saved, evidence);
   name_by_files(saved);
   use_expected_names(saved, filter.expected);

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <unordered_map>
 
 #include "expect/policy.hpp"
 #include "fleet/rates.hpp"
@@ -28,7 +29,7 @@ constexpr double class_step = 1.25;
 
 struct NodeRate {
   int node = 0;
-  Figure figure;
+  RateFigure figure;
 };
 /// For each GPU or pair, every node's figure.
 using Places = std::map<std::vector<int>, std::vector<NodeRate>>;
@@ -69,14 +70,14 @@ std::vector<int> culprits_of(int node, const Class& places, double limit) {
 
 /// The rates of the nodes that set the standard, fastest first. They start with the fastest tenth,
 /// and at least two, and end at a gap that like nodes do not leave, or far under those.
-std::vector<double> leading_rates(std::vector<Figure> figures, double natural) {
-  std::ranges::sort(figures, std::greater{}, &Figure::value);
+std::vector<double> leading_rates(std::vector<RateFigure> figures, double natural) {
+  std::ranges::sort(figures, std::greater{}, &RateFigure::value);
   // One node could be a fluke, so it counts for no more than its hardware should give.
   const double lone = std::min(figures[0].value, figures[0].healthy);
   if (figures[1].value < lone * (1 - margin_to_the_fast)) return {lone};
   const std::size_t fast = std::max<std::size_t>(1, figures.size() / 10);
   std::vector<double> rates;
-  for (const Figure& figure : figures) {
+  for (const RateFigure& figure : figures) {
     const bool left_behind =
         rates.size() > fast && (figure.value < rates.back() * (1 - natural) ||
                                 figure.value < rates[fast] * (1 - margin_to_the_fast));
@@ -86,15 +87,15 @@ std::vector<double> leading_rates(std::vector<Figure> figures, double natural) {
   return rates;
 }
 
-FleetSeries fleet_series(const Kind& kind, const Class& places) {
-  std::map<int, std::pair<Figure, const std::vector<int>*>> worst;
+FleetSeries fleet_series(const RateKind& kind, const Class& places) {
+  std::map<int, std::pair<RateFigure, const std::vector<int>*>> worst;
   for (const auto* place : places) {
     for (const NodeRate& each : place->second) {
       auto& known = worst.try_emplace(each.node, each.figure, &place->first).first->second;
       if (each.figure.value < known.first.value) known = {each.figure, &place->first};
     }
   }
-  std::vector<Figure> figures;
+  std::vector<RateFigure> figures;
   std::vector<double> values;
   for (const auto& [node, found] : worst) {
     figures.push_back(found.first);
@@ -111,7 +112,7 @@ FleetSeries fleet_series(const Kind& kind, const Class& places) {
     series.limit = series.median * (1 - std::clamp(scatter, natural, widest_margin));
   }
   for (const auto& [node, found] : worst) {
-    const Figure figure = found.first;
+    const RateFigure figure = found.first;
     // A figure whose own samples scatter gets the benefit of that.
     const bool outlier = series.limit && figure.value * (1 + figure.spread) < *series.limit;
     series.figures.push_back({node, *found.second, figure.value, outlier});
@@ -121,13 +122,13 @@ FleetSeries fleet_series(const Kind& kind, const Class& places) {
 }
 
 void fill_series(const Report& report, NodeGroup& group) {
-  std::map<Kind, Places> kinds;
+  std::unordered_map<const RateKey*, std::vector<NodeRate>> by_key;
   for (const int node : group.nodes) {
-    for (const auto& [kind, figures] : rates_of(report.nodes.at(static_cast<std::size_t>(node)))) {
-      Places& places = kinds[kind];
-      for (const auto& [gpus, figure] : figures) places[gpus].push_back({node, figure});
-    }
+    const NodeDigest& digest = report.nodes.at(static_cast<std::size_t>(node)).digest.value();
+    for (const auto& [key, figure] : digest.rates) by_key[key].push_back({node, figure});
   }
+  std::map<RateKind, Places> kinds;
+  for (auto& [key, rates] : by_key) kinds[key->kind][key->gpus] = std::move(rates);
   std::map<std::string, int> uses;
   for (const auto& [kind, places] : kinds) ++uses[name_kind(kind)];
   for (const auto& [kind, places] : kinds) {

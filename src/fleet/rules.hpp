@@ -1,6 +1,7 @@
 #pragma once
 
 // What can be learnt from many nodes. Each rule adds findings that name their hosts.
+// A rule reads a node's measurements from its digest: see digest.hpp for what else may be gone.
 
 #include "fleet/assess.hpp"
 #include "model/tables/codes.hpp"

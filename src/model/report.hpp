@@ -3,6 +3,7 @@
 #include "model/criteria.hpp"
 #include "model/fleet.hpp"
 #include "model/json/later_values.hpp"
+#include "model/node_digest.hpp"
 
 namespace gpuvet {
 
@@ -92,6 +93,8 @@ struct Report : Evidence {
   // Only where `spans_nodes`.
   std::vector<Report> nodes;  ///< each with a `machine.host` of its own
   Fleet fleet;
+
+  std::optional<NodeDigest> digest;  ///< of a node that is being compared; it is not saved
 
   json::LaterValues later;  ///< what it holds that only a later gpuvet knows
 };

@@ -3,11 +3,13 @@
 import copy
 import json
 import os
+import re
 
 import pytest
 from programs import gpuvet, named, report_of
 
 MACHINE = ("--simulate", "a100-pcie-bridged")
+TIMES = r"\d\d:\d\d:\d\d|[\d.]+ m?s\b|gpuvet_run_\w+_seconds.*"
 
 
 @pytest.fixture(scope="module")
@@ -193,3 +195,31 @@ def test_wrong_usage_is_named(arguments, complaint, tmp_path):
     finished = gpuvet("compare", *arguments, cwd=tmp_path)
     assert (finished.returncode, finished.stdout) == (2, "")
     assert complaint in finished.stderr
+
+
+def test_keeping_only_what_is_compared_changes_no_output(tmp_path):
+    faults = {
+        "n0": (),
+        "n1": ("--fault", "host-slow:gpu=2,factor=0.85"),
+        "n2": ("--fault", "pcie-width:gpu=1,lanes=4"),
+        "n3": ("--fault", "nic-down:nic=2"),
+        "n4": ("--fault", "nvlink-down:gpu=3,links=4"),
+    }
+    now, before = tmp_path / "now", tmp_path / "before.json"
+    quick = ("--simulate", "hgx-h100", "--level", "quick")
+    gpuvet(*quick, "--output", before)
+    for host, fault in faults.items():
+        gpuvet(*quick, *fault, "--node-name", host, "--report-dir", now)
+
+    def written(*endings):
+        paths = [tmp_path / f"all.{ending}" for ending in endings]
+        gpuvet("compare", now, "--baseline", before, *(f"--output={path}" for path in paths))
+        return [re.sub(TIMES, "", path.read_text()) for path in paths]
+
+    lean = written("txt", "md", "html", "prom")
+    assert all(word in lean[0] for word in ("regression", "node-outlier", "nic-down", "PCIe link"))
+    assert written("txt", "md", "html", "prom", "json")[:4] == lean
+    saved = [json.loads((now / f"{host}.json").read_text()) for host in faults]
+    assert json.loads((tmp_path / "all.json").read_text())["nodes"] == saved
+    [rows] = written("csv")
+    assert len(rows.splitlines()) == 1 + sum(len(each["measurements"]) for each in saved)

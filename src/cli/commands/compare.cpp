@@ -21,7 +21,7 @@ struct CompareOptions {
 void add_baseline(const std::string& path, const std::vector<std::string>& expected,
                   fleet::FleetEvidence& evidence) {
   const std::vector<Report>& nodes = evidence.nodes;
-  SavedReports saved = read_reports({path});
+  SavedReports saved = read_reports({path}, Keep::compared);
   if (!saved.damaged.empty()) {
     throw UsageError(
         fmt::format("'{}' cannot be used. {}", saved.damaged[0].name, saved.damaged[0].reason));
@@ -44,7 +44,8 @@ void add_baseline(const std::string& path, const std::vector<std::string>& expec
 fleet::FleetEvidence evidence_of(const CompareOptions& options) {
   std::vector<std::string> ignored = options.output.files;
   if (options.baseline) ignored.push_back(*options.baseline);
-  SavedReports saved = read_reports(options.paths, ignored);
+  const Keep keep = writes_whole_nodes(options.output) ? Keep::whole : Keep::compared;
+  SavedReports saved = read_reports(options.paths, keep, ignored);
   if (saved.reports.empty() && options.expected.empty()) {
     if (saved.damaged.empty())
       throw UsageError("there is no .json report in " + options.paths.front());

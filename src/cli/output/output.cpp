@@ -27,6 +27,7 @@ namespace {
 struct Format {
   std::string_view extension;
   void (*write)(const Report&, const Sink&);
+  bool whole_nodes = false;
 };
 
 template <std::string (*render)(const Report&)>
@@ -35,9 +36,9 @@ void at_once(const Report& report, const Sink& sink) {
 }
 
 constexpr std::array formats{
-    Format{".json", write_report},
+    Format{".json", write_report, true},
     Format{".html", at_once<render::html>},
-    Format{".csv", render::write_csv},
+    Format{".csv", render::write_csv, true},
     Format{".md", at_once<render::markdown>},
     Format{".prom", at_once<render::prometheus>},
     Format{".txt", [](const Report& report,
@@ -125,6 +126,11 @@ void check_outputs(const OutputOptions& options) {
   } catch (const UsageError& error) {
     throw UsageError(option + error.what());
   }
+}
+
+bool writes_whole_nodes(const OutputOptions& options) {
+  const auto holds_them = [](const std::string& path) { return format_of(path).whole_nodes; };
+  return options.json || std::ranges::any_of(options.files, holds_them);
 }
 
 void Stamp::apply(Report& report) const {

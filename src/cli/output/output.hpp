@@ -21,6 +21,9 @@ std::string output_extensions();
 /// an input.
 void check_outputs(const OutputOptions& options);
 
+/// Whether an output of a report on many nodes holds each node's own report or measurements.
+bool writes_whole_nodes(const OutputOptions& options);
+
 /// Notes the time now, and later puts it and the version on a report.
 class Stamp {
  public:
