@@ -14,6 +14,7 @@ TEST(NvidiaSmi, EachFormGivesTheLiveChecksAnswer) {
       {"smi-q.xml", ">Not Active<", ">Active<", "fail throttled:0 throttled:1"},
       {"smi-q.xml", "</nvidia_smi_log>", "", "incomplete"},
       {"smi-query.csv", "9B:00.0, P0, 5, 16", "9B:00.0, P0, 5, 4", "fail pcie-link-degraded:1"},
+      {"smi-query.csv", "pcie.link.width.current", "PCIe Link Width Current", "pass"},
       {"smi-query.csv", "None", "Reset", "fail needs-reset:0 needs-reset:1"},
       {"smi-query.csv", "0000001, 0", "0000080, 0", "fail throttled:0 throttled:1"},
       {"smi-query.csv", "700.00 W", "300.00", "warn power-limited:0 power-limited:1"},
@@ -30,6 +31,10 @@ TEST(NvidiaSmi, EachFormGivesTheLiveChecksAnswer) {
 TEST(NvidiaSmi, AShortenedNameIsNotTakenForAModel) {
   const std::string table = replaced(fixture("smi-table.txt"), "H100 80GB HBM3", "A100 80G...");
   EXPECT_EQ(answer({"-"}, replaced(table, "700W", "300W")), "incomplete");
+}
+
+TEST(NvidiaSmi, TheCommandNamesTheColumnsOfCsvWithoutAHeading) {
+  EXPECT_EQ(answer({"-"}, "$ nvidia-smi --query-gpu=index,gpu_recovery_action --format=csv,noheader\n0, None\n1, Reset\n"), "fail needs-reset:1");
 }
 
 TEST(NvidiaSmi, AnExcerptNeedsNoHeader) {

@@ -31,7 +31,7 @@ class SmiCsvReader {
     if (columns_.empty() || !contains(line, separator_)) return false;
     std::vector<std::string_view> cells = csv_cells(line, separator_);
     // A time in the first column has been taken for a logger's prefix.
-    if (columns_.front() == "timestamp" && cells.size() + 1 == columns_.size())
+    if (starts_with_time() && cells.size() + 1 == columns_.size())
       cells.insert(cells.begin(), "");
     // The last column can be empty.
     if (line.ends_with(separator_) && cells.size() + 1 == columns_.size()) cells.emplace_back();
@@ -68,17 +68,23 @@ class SmiCsvReader {
                cell);
   }
 
+  bool starts_with_time() const { return lower_case(columns_.front()) == "timestamp"; }
+
   bool read_heading(std::string_view line) {
+    // With noheader, only the command names the columns.
+    const bool command = contains(line, "noheader") && contains(line, "--query-gpu=");
+    if (command) line = after(line, "--query-gpu=");
+    if (command) line = take_word(line);
     const std::string_view separator = contains(line, ";") ? ";" : ",";
     if (!contains(line, separator) || contains(line, "--")) return false;
     std::vector<std::string_view> cells = csv_cells(line, separator);
     for (std::string_view& cell : cells) cell = take_until(cell, " [");
     // "name" and "index" head other tables too.
     const auto telling = [](std::string_view cell) {
-      return smi_name_for_csv(cell) != nullptr &&
-             (contains(cell, ".") || contains(cell, "_") || cell == "pstate");
+      return smi_name_for_csv(cell) != nullptr && cell.find_first_of("._ ") != std::string_view::npos;
     };
-    if (std::ranges::none_of(cells, telling)) return false;
+    const auto known = std::ranges::count_if(cells, [](std::string_view cell) { return smi_name_for_csv(cell) != nullptr; });
+    if (std::ranges::none_of(cells, telling) || (known < 2 && cells.size() > 2)) return false;
     finish();
     columns_ = std::move(cells);
     separator_ = separator;
@@ -104,7 +110,7 @@ class SmiCsvReader {
     listed_.push_back(own);
     const int index =
         parse_index(fields.text("", {"Index"})).value_or(static_cast<int>(sample_.gpus.size()));
-    const bool anonymous_loop = own.empty() && columns_.front() == "timestamp";
+    const bool anonymous_loop = own.empty() && starts_with_time();
     add_smi_gpu(fields, anonymous_loop ? 0 : index, sample_);
     sample_.machine.driver_version = fields.text("", {"Driver Version"});
     if (anonymous_loop) add_sample();

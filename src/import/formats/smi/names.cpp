@@ -119,12 +119,19 @@ constexpr auto smi_names = std::to_array<SmiName>({
      "fabric.health.incorrect_configuration"},
 });
 
-using SmiIndex = std::map<std::string_view, const SmiName*>;
+using SmiIndex = std::map<std::string, const SmiName*>;
+
+/// People and spreadsheets change a heading's case and its punctuation.
+std::string smi_key(std::string_view spelling) {
+  std::string key = lower_case(spelling);
+  std::erase_if(key, [](char letter) { return letter == '.' || letter == '_' || letter == ' '; });
+  return key;
+}
 
 SmiIndex index_by(std::string_view SmiName::*form) {
   SmiIndex index;
   for (const SmiName& name : smi_names) {
-    for (const std::string_view spelling : split(name.*form, '|')) index[spelling] = &name;
+    for (const std::string_view spelling : split(name.*form, '|')) index[smi_key(spelling)] = &name;
   }
   index.erase("");
   return index;
@@ -135,14 +142,14 @@ SmiIndex index_by(std::string_view SmiName::*form) {
 const SmiName* smi_name_for_xml(std::string_view path) {
   static const SmiIndex index = index_by(&SmiName::xml);
   for (; !path.empty(); take_until(path, "/")) {
-    if (const auto found = index.find(path); found != index.end()) return found->second;
+    if (const auto found = index.find(smi_key(path)); found != index.end()) return found->second;
   }
   return nullptr;
 }
 
 const SmiName* smi_name_for_csv(std::string_view column) {
   static const SmiIndex index = index_by(&SmiName::csv);
-  const auto found = index.find(column);
+  const auto found = index.find(smi_key(column));
   return found == index.end() ? nullptr : found->second;
 }
 
