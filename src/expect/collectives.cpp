@@ -179,6 +179,12 @@ Outlook collective_outlook(const RateModel& rate_model, const Measurement& figur
   const Group group{rate_model, figure, gpus, *first};
   if (group.ranks() < 2 || (gpus.size() < 2 && !crosses_network(figure))) return {};
   Outlook outlook = crosses_network(figure) ? over_network(group) : inside_node(group);
+  // NVLink joins up to 72 Grace Blackwell GPUs, over the nodes of one rack.
+  if (figure.nodes > 1 && !figure.verified && first->c2c && group.generation() >= 5 &&
+      group.ranks() <= 72 && gpus.size() > 1) {
+    const Outlook rack = inside_node(group);
+    outlook.designs.insert(outlook.designs.end(), rack.designs.begin(), rack.designs.end());
+  }
   for (Expectation& each : outlook.designs) each = at_size(group, std::move(each));
   for (Expectation& each : outlook.excuses) each = at_size(group, std::move(each));
   return outlook;

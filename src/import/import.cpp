@@ -22,7 +22,7 @@ constexpr std::array text_formats{TextFormat{"nvbandwidth", read_nvbandwidth_tex
                                   TextFormat{"bandwidthTest", read_bandwidth_test},
                                   TextFormat{"simpleP2P", read_simple_p2p},
                                   TextFormat{"a table of NVLink against PCIe", read_peer_bandwidth},
-                                  TextFormat{"nccl-tests", read_nccl_tests},
+                                  TextFormat{"nccl-tests or NCCL's log", read_nccl_tests},
                                   TextFormat{"nvidia-smi", read_smi_table},
                                   TextFormat{"nvidia-smi -q -x", read_smi_xml},
                                   TextFormat{"nvidia-smi --format=csv", read_smi_csv},
@@ -105,8 +105,8 @@ void read_source(std::string_view bytes, Pieces& pieces, Account& account) {
 
 }  // namespace
 
-Imported read(const std::vector<Source>& sources) {
-  Pieces pieces;
+Imported read(const std::vector<Source>& sources, const Hints& hints) {
+  Pieces pieces(hints);
   Account account;
   Bytes total;
   for (const Source& source : sources) {

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "model/report.hpp"
+#include "import/piece.hpp"
 
 namespace gpuvet::importer {
 
@@ -27,6 +27,6 @@ struct Imported {
 /// Reads every output in every source, as descriptions of one machine. Throws UsageError for a
 /// source that holds nothing known, for input over a limit, and for sources that contradict
 /// each other about which GPU is which.
-Imported read(const std::vector<Source>& sources);
+Imported read(const std::vector<Source>& sources, const Hints& hints = {});
 
 }  // namespace gpuvet::importer

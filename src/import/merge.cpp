@@ -80,6 +80,7 @@ void renumber(Observations& seen, const std::map<int, int>& numbers) {
   all(seen.failures);
   all(seen.skipped);
   all(seen.log_events);
+  all(seen.nccl);
   for (GpuState& state : seen.states) one(state.gpu);
   for (Defect& defect : seen.defects) {
     if (defect.bad_memory) one(*defect.bad_memory);
@@ -144,6 +145,8 @@ Evidence merge(std::vector<Piece> pieces) {
   for (Piece& piece : pieces) {
     const GpuMatcher::Placement placement = matcher.place(piece);
     const std::map<int, int>& numbers = placement.numbers;
+    evidence.machine.environment.insert(piece.machine.environment.begin(),
+                                        piece.machine.environment.end());
     merge_nics(evidence.machine.nics, piece.machine.nics);
     json::fill_unknown(evidence.machine, piece.machine);
     for (const auto& [number, gpu] : piece.gpus)

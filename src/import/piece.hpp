@@ -45,9 +45,18 @@ struct Piece {
   void note_early_end(std::string_view missing);
 };
 
+/// What the user's options say, for an output that does not.
+struct Hints {
+  std::string gpu_name;
+  std::optional<int> count;  ///< of the GPUs in a node
+};
+
 /// The pieces that a reader has found so far.
 class Pieces {
  public:
+  explicit Pieces(Hints hints = {}) : hints_(std::move(hints)) {}
+
+  const Hints& hints() const { return hints_; }
   void add(Piece piece);
   std::vector<Piece>& all() { return all_; }
 
@@ -58,6 +67,7 @@ class Pieces {
   void claim_in(Ledger* ledger) { ledger_ = ledger; }
 
  private:
+  Hints hints_;
   Ledger* ledger_ = nullptr;
   std::vector<Piece> all_;
   std::size_t figures_ = 0;

@@ -31,7 +31,7 @@ double parse_typed_value(std::string_view text, Metric metric) {
 }
 
 int gpus_needed(const TypedFigures& figures) {
-  if (figures.metric == Metric::allreduce) return 2;
+  if (is_collective(figures.metric)) return 2;
   return static_cast<int>(figures.values.size()) + (joins_two_gpus(figures.metric) ? 1 : 0);
 }
 
@@ -50,8 +50,7 @@ void add_typed(const TypedFigures& figures, int count, Piece& piece) {
   for (const double value : figures.values) {
     std::vector<int> gpus{place++};
     if (joins_two_gpus(figures.metric)) gpus = {0, place};
-    if (figures.metric == Metric::allreduce)
-      gpus = parse_compact_list(fmt::format("0-{}", count - 1));
+    if (is_collective(figures.metric)) gpus = parse_compact_list(fmt::format("0-{}", count - 1));
     if (figures.metric == Metric::rdma) gpus.clear();
     piece.add(figures.metric, std::move(gpus), value);
   }

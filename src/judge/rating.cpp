@@ -58,8 +58,9 @@ bool on_busy_gpu(const Inquiry& inquiry, const Measurement& figure) {
 /// A figure that no wire could carry is of some other thing, and proves nothing.
 bool is_impossible(Inquiry& inquiry, const Measurement& figure, const expect::Expectation& path) {
   // Switches that reduce in the network lift NCCL's bus bandwidth above the links' rate.
-  if (!inquiry.imported() || scope_of(figure.metric) == Scope::group ||
-      path.wire == Wire::unknown || figure.value <= path.nominal.gbps * 1.15) {
+  const double margin = scope_of(figure.metric) == Scope::group ? 2 : 1.15;
+  if (!inquiry.imported() || path.wire == Wire::unknown ||
+      figure.value <= path.nominal.gbps * margin) {
     return false;
   }
   inquiry.note(fmt::format(

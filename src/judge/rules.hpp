@@ -40,6 +40,7 @@ void find_slow_peers(Inquiry& inquiry);
 void count_slow_serial_copies(Inquiry& inquiry);
 void find_slow_staging(Inquiry& inquiry);
 void find_nccl_detours(Inquiry& inquiry);
+void judge_pasted_network(Inquiry& inquiry);
 void find_costly_nccl_settings(Inquiry& inquiry);
 void find_slow_collectives(Inquiry& inquiry);
 void find_shared_uplinks(Inquiry& inquiry);
@@ -94,6 +95,7 @@ constexpr std::array rules{
     find_shared_uplinks,        //
     find_peer_access_trouble,   //
     find_nccl_detours,          //
+    judge_pasted_network,       //
     find_costly_nccl_settings,  //
     find_slow_collectives,      //
     find_modes,                 //

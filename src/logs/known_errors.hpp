@@ -54,11 +54,15 @@ std::span<const KnownError> cuda_errors();
 std::span<const KnownError> library_messages();
 /// Those of the kernel modules and the fabric manager that have no Xid.
 std::span<const KnownError> driver_messages();
+/// Those of NCCL, and of PyTorch about it.
+std::span<const KnownError> nccl_messages();
 /// Those of the compiler, the linker, compute-sanitizer and mpirun.
 std::span<const KnownError> program_mistakes();
 
 /// Null when there is none.
 const KnownError* find_cuda_error(int code);
+/// By the place in NCCL, or the status, that a line in lower case names. Null when it names none.
+const KnownError* find_nccl_error(std::string_view line);
 /// Never null: an Xid that is not in the table gets a general answer.
 /// Some Xids mean more or less by the words of their line, which is in lower case.
 const KnownError* find_xid(int xid, std::string_view line = {});

@@ -50,8 +50,8 @@ constexpr std::array message_table{
         "The fabric manager did not start, most often because its version is not the driver's.",
         "install the nvidia-fabricmanager of exactly the driver's version, and restart it."},
     KnownError{
-        0, "Failed to bind NVLink SHARP|?cuMulticastAddDevice failed|?cuMulticastBindMem failed",
-        Code::fabric_not_ready, Severity::warn,
+        0, "?cuMulticastAddDevice failed|?cuMulticastBindMem failed", Code::fabric_not_ready,
+        Severity::warn,
         "The switches refused a multicast group (NVLink SHARP), so the fabric manager's state is "
         "stale.",
         "reset the GPUs and restart nvidia-fabricmanager; NCCL_NVLS_ENABLE=0 works round it."},

@@ -44,8 +44,8 @@ Spelling spelling_of(std::string_view text, const KnownError& known) {
 class Spellings {
  public:
   Spellings() {
-    for (const auto table :
-         {cuda_errors(), library_messages(), driver_messages(), program_mistakes()}) {
+    for (const auto table : {cuda_errors(), library_messages(), driver_messages(), nccl_messages(),
+                             program_mistakes()}) {
       for (const KnownError& known : table) {
         for (const std::string_view text : split(known.spellings, '|')) {
           sorted_.push_back(spelling_of(text, known));
@@ -136,12 +136,13 @@ std::string gpu_address_in(std::string_view line) {
 }
 
 /// `asked` says that the text is known to be about an error. Of several errors, a kernel line comes
-/// first, then a name or message, then a code, and last an everyday phrase.
+/// first, then a name or message, then a code, then an everyday phrase, and last a symptom.
 std::optional<LoggedError> scan(std::string_view original, bool asked) {
   static const Spellings spellings;
   const std::string lower = lower_case(original);
   const std::string_view line = lower;
   if (auto of_linux = read_kernel_line(line)) return of_linux;
+  if (const KnownError* of_nccl = find_nccl_error(line)) return LoggedError{of_nccl};
   const auto mentions = [&](auto words) {
     return asked || std::any_of(words.begin(), words.end(),
                                 [&](std::string_view word) { return contains(line, word); });
@@ -152,7 +153,7 @@ std::optional<LoggedError> scan(std::string_view original, bool asked) {
   const bool of_gpus =
       contains(line, "xid") && mentions(names("nvrm", "gpu", "nvidia", "nvswitch"));
 
-  std::array<const KnownError*, 3> ranked{};
+  std::array<const KnownError*, 4> ranked{};
   const auto keep = [&](std::size_t rank, const KnownError* known) {
     if (ranked.at(rank) == nullptr) ranked.at(rank) = known;
   };
@@ -162,7 +163,7 @@ std::optional<LoggedError> scan(std::string_view original, bool asked) {
     if (auto xid = read_xid(line, rest, of_gpus)) return xid;
     const Spelling* spelling = spellings.at_start_of(rest);
     if (spelling != nullptr && (of_cuda || !spelling->everyday))
-      keep(spelling->everyday ? 2 : 0, spelling->known);
+      keep(spelling->known->is_symptom ? 3 : (spelling->everyday ? 2 : 0), spelling->known);
     if (of_cuda) keep(1, read_code(rest, asked));
   }
   for (const KnownError* known : ranked) {

@@ -62,7 +62,9 @@ inline std::vector<std::string> adapters_used(const NcclSetup& setup) {
 
 /// What turns an algorithm's rate, bytes of the whole array over time, into bus bandwidth.
 constexpr double bus_factor(Metric collective, int ranks) {
-  if (collective == Metric::sendrecv) return 1;
+  if (collective == Metric::sendrecv || collective == Metric::broadcast ||
+      collective == Metric::reduce)
+    return 1;
   return (collective == Metric::allreduce ? 2.0 : 1.0) * (ranks - 1) / ranks;
 }
 

@@ -159,6 +159,7 @@ void redact(Report& report) {
     if (node.machine.host != "simulated") censor.add_host(node.machine.host, true);
     take_identifiers(node.machine, censor);
   }
+  for (const NcclSetup& setup : report.seen.nccl) censor.add_host(setup.host, true);
   for (const std::string& host : report.fleet.lost_nodes) censor.add_host(host, true);
   for (const std::string& host : report.fleet.retired_nodes) censor.add_host(host, true);
   for (Finding& finding : report.findings) {

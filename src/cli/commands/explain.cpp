@@ -46,7 +46,7 @@ void add_explain_options(CLI::App& command, ExplainOptions& options) {
       command, "--topo", "CELL", "How pairs are wired, as in nvidia-smi topo -m: NV12, PIX",
       [&](const std::string& text) { typed.route_label = importer::parse_route_label(text); });
   add_text_option(
-      command, "--count", "N", "How many such GPUs the machine has",
+      command, "--count", "N", "How many such GPUs the machine, or each node, has",
       [&](const std::string& text) { typed.count = static_cast<int>(parse_whole(text, 1, 128)); });
   add_text_option(command, "--nics", "NxGBPS", "The network adapters of each node: 8x400",
                   [&](const std::string& text) { options.nics = importer::parse_nics(text); });
@@ -64,9 +64,10 @@ void check_combination(const ExplainOptions& options) {
   const bool files = !options.files.empty();
   if (options.error && (files || named || described || !options.nics.empty()))
     throw UsageError("--error goes without files, --gpu and figures");
-  if (described && files)
-    throw UsageError("--measured, --pcie, --topo and --count go with --gpu, not with files");
-  if (described && !named) throw UsageError("say which GPU these are about, with --gpu NAME");
+  if (files && (!typed.figures.empty() || typed.pcie || !typed.route_label.empty()))
+    throw UsageError("--measured, --pcie and --topo go with --gpu, not with files");
+  if (described && !named && !files)
+    throw UsageError("say which GPU these are about, with --gpu NAME");
   if (!options.error && !files && !named)
     throw UsageError("give files to explain (- for standard input), --gpu NAME or --error TEXT");
   if (std::count(options.files.begin(), options.files.end(), "-") > 1)
@@ -86,10 +87,11 @@ std::vector<importer::Source> read_sources(const std::vector<std::string>& files
   return sources;
 }
 
-importer::Imported import_files(const std::vector<std::string>& files) {
+importer::Imported import_files(const std::vector<std::string>& files,
+                                const importer::Hints& hints) {
   const std::vector<importer::Source> sources = read_sources(files);
   if (files.size() > 1 || !opens_fleet_report(sources.front().bytes))
-    return importer::read(sources);
+    return importer::read(sources, hints);
   // It can be far larger than anything that the importer takes.
   try {
     return {{}, report_from_json(sources.front().bytes)};
@@ -132,16 +134,16 @@ void add_typed_facts(const ExplainOptions& options, Evidence& evidence) {
 
 Report explain_figures(const ExplainOptions& options) {
   importer::TypedMachine typed = options.typed;
-  const bool all_reduce = std::any_of(
-      typed.figures.begin(), typed.figures.end(),
-      [](const importer::TypedFigures& each) { return each.metric == Metric::allreduce; });
+  const bool all_reduce =
+      std::any_of(typed.figures.begin(), typed.figures.end(),
+                  [](const importer::TypedFigures& each) { return is_collective(each.metric); });
   Evidence evidence = importer::typed_evidence(typed);
   const int usual = usual_gpu_count(typed.gpu_name);
   if (all_reduce && !typed.count && evidence.machine.gpus.size() == 2) {
     typed.count = usual;
     evidence = importer::typed_evidence(typed);
     evidence.seen.notes.push_back(fmt::format(
-        "The all-reduce was taken to be over {} GPUs of one machine; --count says otherwise.",
+        "The collective was taken to be over {} GPUs of one machine; --count says otherwise.",
         usual));
   }
   add_typed_facts(options, evidence);
@@ -159,7 +161,8 @@ int run_explain(const ExplainOptions& options) {
     report = options.typed.figures.empty() ? what_to_expect(options.typed, options.overrides)
                                            : explain_figures(options);
   } else {
-    importer::Imported imported = import_files(options.files);
+    importer::Imported imported =
+        import_files(options.files, {options.typed.gpu_name, options.typed.count});
     if (imported.saved && !options.overridden)
       return deliver(std::move(*imported.saved), options.output);
     if (imported.saved && spans_nodes(*imported.saved))

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "import/formats.hpp"
+#include "import/formats/nccl/watchdog.hpp"
 #include "import/text/clean_up.hpp"
 #include "import/text/words.hpp"
 #include "logs/reader.hpp"
@@ -26,10 +27,12 @@ std::string_view kernel_record_in(std::string_view whole) {
 void read_error_log(Ledger& ledger, Pieces& pieces) {
   constexpr std::size_t most_errors = 5000;
   logs::Reader reader;
+  WatchdogLog watchdog;
   // A bug report holds the kernel's log several times, from dmesg and from the system's journals.
   std::unordered_set<std::string_view> records;
   ledger.offer_rest([&](std::string_view whole) {
     if (reader.events().size() > most_errors) return false;
+    watchdog.read(whole);
     const std::string_view record = kernel_record_in(whole);
     if (records.contains(record)) return true;
     if (!reader.read(without_stamps(whole), time_of(whole))) return false;
@@ -38,6 +41,7 @@ void read_error_log(Ledger& ledger, Pieces& pieces) {
   });
   Piece piece{"the log"};
   piece.seen.log_events = reader.events();
+  piece.seen.notes = watchdog.notes();
   if (piece.seen.log_events.size() > most_errors) {
     piece.seen.log_events.pop_back();
     piece.leave_unjudged(
@@ -61,8 +65,9 @@ bool read_lone_error(std::string_view lines, Pieces& pieces) {
 
 bool read_quiet_kernel_log(std::string_view lines, Pieces& pieces) {
   const auto appears = [&](std::string_view sign) { return contains(lines, sign); };
-  if (std::ranges::none_of(names("NVRM: ", "] Linux version ", " kernel: ", "] [tid ", "kern :"),
-                           appears))
+  if (std::ranges::none_of(
+          names("NVRM: ", "] Linux version ", " kernel: ", "] [tid ", "kern :", "NCCL INFO "),
+          appears))
     return false;
   Piece piece{"the log"};
   piece.seen.notes.emplace_back(

@@ -73,7 +73,10 @@ void sum_up_health(Inquiry& inquiry) {
   std::vector<int> sound;
   for (const Profile* profile : inquiry.checked()) {
     const int gpu = profile->gpu->index;
-    if (profile->gpu->state.health &&
+    // An excerpt of another tool's output can hold one field alone.
+    const bool slight = inquiry.imported() && !has(inquiry.request().checks, Check::health) &&
+                        !inquiry.health(gpu).recovery;
+    if (profile->gpu->state.health && !slight &&
         std::ranges::none_of(codes, [&](Code code) { return inquiry.found(code, gpu); }))
       sound.push_back(gpu);
   }

@@ -28,7 +28,10 @@ void ask_for_the_model(Inquiry& inquiry) {
   if (!inquiry.imported()) return;
   std::map<Metric, const Measurement*> lowest;
   for (const Measurement& figure : inquiry.seen().measurements) {
-    if (figure.status != Status::unjudged || figure.expected || figure.gpus.empty()) continue;
+    const bool wanted =
+        figure.status == Status::unjudged ||
+        (inquiry.readings().empty() && is_collective(figure.metric) && !crosses_network(figure));
+    if (!wanted || figure.expected || figure.gpus.empty()) continue;
     const Profile* profile = inquiry.rate_model().profile(figure.gpus.front());
     if (profile == nullptr || profile->model != nullptr) continue;
     const Measurement*& known = lowest[figure.metric];
@@ -37,6 +40,7 @@ void ask_for_the_model(Inquiry& inquiry) {
       known = &figure;
   }
   for (const auto& [metric, figure] : lowest) {
+    if (crosses_network(*figure)) continue;  // the adapters set its pace
     const auto fitting = models_that_fit(inquiry.machine(), *figure);
     inquiry.note(fmt::format("{}, which would be right for {}.", state_rate(*figure),
                              fitting.empty() ? "none of the common models"

@@ -35,6 +35,10 @@ enum class Metric {
   pattern_march,
   all_links,
   rdma,
+  broadcast,
+  reduce,
+  gather,
+  scatter,
   count,
 };
 
@@ -154,6 +158,18 @@ inline constexpr auto metric_rows = std::to_array<MetricRow>({
      .check = Check::burn_in, .scope = Scope::gpu, .judging = Judging::none},
     {.id = Metric::rdma, .name = "rdma", .label = "RDMA", .subject = "An RDMA transfer",
      .check = Check::nic, .scope = Scope::host, .judging = Judging::none, .one_engine = true},
+    {.id = Metric::broadcast, .name = "broadcast", .label = "broadcast", .subject = "A broadcast",
+     .check = Check::nccl, .scope = Scope::group, .judging = Judging::shown,
+     .counts = Counting::bus_bandwidth},
+    {.id = Metric::reduce, .name = "reduce", .label = "reduce", .subject = "A reduce",
+     .check = Check::nccl, .scope = Scope::group, .judging = Judging::shown,
+     .counts = Counting::bus_bandwidth},
+    {.id = Metric::gather, .name = "gather", .label = "gather", .subject = "A gather",
+     .check = Check::nccl, .scope = Scope::group, .judging = Judging::shown,
+     .counts = Counting::bus_bandwidth},
+    {.id = Metric::scatter, .name = "scatter", .label = "scatter", .subject = "A scatter",
+     .check = Check::nccl, .scope = Scope::group, .judging = Judging::shown,
+     .counts = Counting::bus_bandwidth},
 });
 // clang-format on
 static_assert(has_every_row(metric_rows));

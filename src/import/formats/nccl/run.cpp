@@ -1,0 +1,182 @@
+#include "import/formats/nccl/run.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "expect/catalogue.hpp"
+#include "import/text/words.hpp"
+
+namespace gpuvet::importer {
+namespace {
+
+/// How the ranks lie on the nodes.
+struct JobShape {
+  int ranks = 0;
+  int nodes = 1;
+  bool assumed = false;
+
+  int local() const { return std::clamp(ranks / nodes, 1, most_gpus); }
+};
+
+int hosts_listed(const NcclRun& run) {
+  std::set<std::string_view> hosts;
+  for (const auto& [number, rank] : run.listed) hosts.insert(rank.host);
+  return static_cast<int>(hosts.size());
+}
+
+std::optional<int> ranks_claimed(const NcclRun& run) {
+  if (!run.listed.empty()) return run.listed.rbegin()->first + 1;
+  if (run.job.launched && !run.job.ranks) return std::nullopt;
+  if (!run.job.ranks && !run.job.gpus_a_process) return std::nullopt;
+  return std::min(run.job.ranks.value_or(1), 1 << 15) *
+         std::min(run.job.gpus_a_process.value_or(1), most_gpus);
+}
+
+JobShape shape_of(const NcclRun& run, int ranks, const Hints& hints) {
+  if (std::ssize(run.listed) == ranks) return {ranks, hosts_listed(run)};
+  if (run.job.nodes && ranks % *run.job.nodes == 0) return {ranks, *run.job.nodes};
+  if (run.job.gpus_a_process == ranks) return {ranks};
+  const auto named =
+      run.listed.empty() ? std::nullopt : expect::find_model(run.listed.begin()->second.name);
+  const auto match = named ? named : expect::find_model(hints.gpu_name);
+  const int usual = match && match->model->c2c ? 4 : 8;
+  const int local = hints.count.value_or(usual);
+  return {ranks, std::max((ranks + local - 1) / local, hosts_listed(run)), !hints.count};
+}
+
+/// The GPUs of the first listed rank's host.
+std::vector<int> add_ranks(const NcclRun& run, int count, Piece& piece) {
+  std::vector<NcclRank> local;
+  std::set<int> devices;
+  std::set<std::string_view> places;
+  for (const auto& [number, rank] : run.listed) {
+    if (rank.host != run.listed.begin()->second.host) continue;
+    local.push_back(rank);
+    devices.insert(rank.device);
+    places.insert(rank.place);
+  }
+  std::vector<int> gpus;
+  for (const NcclRank& rank : local) {
+    // A launcher that shows each rank one GPU makes every device 0.
+    const int index = devices.size() == local.size() ? rank.device : static_cast<int>(gpus.size());
+    gpus.push_back(index);
+    piece.machine.host = rank.host;
+    piece.gpu(index).name = rank.name;
+    // Virtual machines can put every GPU on bus 0 of a domain of its own.
+    if (places.size() < local.size()) continue;
+    piece.gpu(index).address = parse_address(rank.place);
+    if (const auto bus = parse_number<unsigned>(after(rank.place, "0x"), 16))
+      piece.buses[index] = *bus;
+  }
+  // Those that a trimmed list leaves out are taken to be like the rest.
+  for (int index = 0; std::ssize(gpus) < count; ++index) {
+    if (has(gpus, index)) continue;
+    gpus.push_back(index);
+    piece.gpu(index).name = local.empty() ? "" : local.front().name;
+    std::ranges::sort(gpus);
+  }
+  return gpus;
+}
+
+void add_wrong_values(const NcclRun& run, Piece& piece) {
+  if (contains(run.job.program, "hypercube")) {
+    return piece.leave_unjudged(
+        Check::peer,
+        "hypercube_perf counts wrong values on sound machines too; run all_reduce_perf");
+  }
+  const int hosts = std::max(hosts_listed(run), run.job.nodes.value_or(0));
+  const bool placed = hosts == 1 && std::ssize(run.listed) == ranks_claimed(run);
+  const std::vector<int> gpus = add_ranks(run, 0, piece);
+  piece.seen.defects.push_back(
+      {.check = placed ? Check::peer : Check::nccl,
+       .step = "nccl-tests",
+       .gpus = placed ? gpus : std::vector<int>{},
+       .detail =
+           hosts > 1
+               ? fmt::format("nccl-tests counted wrong values, and does not say on which of its {} "
+                             "hosts or in the network between them; run it on each alone",
+                             hosts)
+               : "nccl-tests counted wrong values in its results"});
+}
+
+/// Why the rate says nothing of the links; empty when it does.
+std::string objection_to(const NcclRun& run, std::optional<Metric> collective,
+                         std::optional<int> ranks) {
+  const auto apart = [&](const auto& entry) {
+    return entry.second.group != run.listed.begin()->second.group;
+  };
+  if (std::ranges::any_of(run.listed, apart))
+    return "is for several groups at once; run it without NCCL_TESTS_SPLIT";
+  if (ranks == 1) return "is for one GPU, so no link carried it";
+  if (!collective)
+    return "is of no collective that gpuvet can tell; paste the command too, or run "
+           "all_reduce_perf";
+  if (!ranks) return "does not show how many GPUs took part; give that with --count N";
+  return {};
+}
+
+void add_bus_rate(const NcclRun& run, const NcclRow& row, const Hints& hints, Piece& piece) {
+  const std::optional<int> claimed = ranks_claimed(run);
+  const bool named = !run.job.program.empty();
+  const auto collective = named ? collective_named(run.job.program) : collective_of(row, claimed);
+  std::optional<int> ranks = collective ? ranks_of(row, *collective, claimed) : claimed;
+  if (!ranks) ranks = hints.count;
+  if (const std::string objection = objection_to(run, collective, ranks); !objection.empty()) {
+    add_ranks(run, 0, piece);
+    return piece.leave_unjudged(
+        Check::peer,
+        fmt::format("the bus bandwidth of {:.1f} GB/s from {} {}", row.busbw, run.tool, objection));
+  }
+  const JobShape shape = shape_of(run, ranks.value_or(1), hints);
+  Measurement& added = piece.add(collective.value_or(Metric::allreduce),
+                                 add_ranks(run, shape.local(), piece), row.busbw);
+  added.bytes = row.size;
+  if (shape.nodes > 1) {
+    added.ranks = shape.ranks;
+    added.nodes = shape.nodes;
+  }
+  if (!shape.assumed) return;
+  piece.seen.notes.push_back(fmt::format(
+      "The {} ran on {}, which were taken to be in {}; --count gives the GPUs of a node.",
+      row_of(added.metric).label, counted(static_cast<std::size_t>(shape.ranks), "rank"),
+      counted(static_cast<std::size_t>(shape.nodes), "node")));
+}
+
+}  // namespace
+
+void NcclRun::offer(const NcclRow& row) {
+  const auto merit = [](const NcclRow& each) {
+    return std::pair(std::min(each.size, gib(1)), each.busbw);
+  };
+  if (!best || merit(row) > merit(*best)) best = row;
+  largest = std::max(largest, row.size);
+  wrong = wrong || row.wrong;
+  narrow = narrow || row.narrow;
+}
+
+Piece NcclRun::to_piece(const Hints& hints) const {
+  Piece piece{std::string(tool)};
+  if (wrong) {
+    add_wrong_values(*this, piece);
+    return piece;
+  }
+  if (best) add_bus_rate(*this, *best, hints, piece);
+  if (!best) add_ranks(*this, 0, piece);
+  if (died) return piece;
+  if (!best) {
+    closed ? piece.leave_unjudged(Check::peer,
+                                  "the summary of nccl-tests is an average over all sizes, which "
+                                  "says little; paste its table too")
+           : piece.mark_cut(Check::peer, "before its first row, or the run hung there");
+  } else if (!closed && narrow) {
+    piece.mark_cut(Check::peer, "at the right");
+  } else if (!closed && last_size && largest.count <= last_size->count / 2) {
+    piece.mark_cut(Check::peer, "before its largest size, or the run hung there");
+  } else if (!closed && tool == NcclRun{}.tool) {
+    piece.note_early_end("its summary");
+  }
+  return piece;
+}
+
+}  // namespace gpuvet::importer
