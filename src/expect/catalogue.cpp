@@ -151,6 +151,9 @@ std::optional<Match> find_model(const Gpu& gpu) {
   Variants variants =
       known == catalogue().by_device_id.end() ? variants_named(gpu.name) : known->second;
   if (variants.size() > 1) {
+    // Some models share a device ID.
+    const Variants named = variants_named(gpu.name);
+    narrow(variants, [&](const Model* model) { return has(named, model); });
     // ECC and the driver take up to a tenth of the size on the label.
     const double size = gpu.memory.value_or(Bytes{}).real() / gib(1).real();
     narrow(variants,

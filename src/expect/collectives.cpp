@@ -66,13 +66,15 @@ Outlook slowest_hop(const Group& group) {
   return path;
 }
 
+/// From NVLink 3 to NVLink 5.
+constexpr std::array switched_ring_shares{0.86, 0.98, 0.935};
+
 /// Of a copy engine's rate over the same hop.
 double ring_share(const Group& group, Wire wire) {
   // GeForce cards have no peer access, so that each hop goes through host memory.
   if (wire != Wire::nvlink) return group.first.is_geforce() ? 0.35 : 0.65;
   if (group.gpus.size() < 4 || !is_on_switches(group.rate_model, group.gpus)) return 0.8;
-  constexpr std::array from_nvlink_3{0.86, 0.98, 0.935};
-  return from_nvlink_3.at(static_cast<std::size_t>(std::min(group.generation(), 5) - 3));
+  return switched_ring_shares.at(static_cast<std::size_t>(std::min(group.generation(), 5) - 3));
 }
 
 /// With NVLS a link carries the array 1 + 1/n times, where a ring sends it 2(n-1)/n times.
@@ -180,10 +182,10 @@ Outlook collective_outlook(const RateModel& rate_model, const Measurement& figur
   if (group.ranks() < 2 || (gpus.size() < 2 && !crosses_network(figure))) return {};
   Outlook outlook = crosses_network(figure) ? over_network(group) : inside_node(group);
   // NVLink joins up to 72 Grace Blackwell GPUs, over the nodes of one rack.
-  if (figure.nodes > 1 && !figure.verified && first->c2c && group.generation() >= 5 &&
-      group.ranks() <= 72 && gpus.size() > 1) {
-    const Outlook rack = inside_node(group);
-    outlook.designs.insert(outlook.designs.end(), rack.designs.begin(), rack.designs.end());
+  if (figure.nodes > 1 && !figure.verified && first->c2c && first->nvlink &&
+      group.generation() >= 5 && group.ranks() <= 72 && gpus.size() > 1) {
+    const Expectation hop = over_nvlink(usable_nvlinks(*first), *first->nvlink);
+    outlook.designs.push_back(derated(hop, switched_ring_shares.back(), "for a ring in one rack"));
   }
   for (Expectation& each : outlook.designs) each = at_size(group, std::move(each));
   for (Expectation& each : outlook.excuses) each = at_size(group, std::move(each));

@@ -54,7 +54,10 @@ std::optional<PcieLink> card_link(const Profile& profile) {
   const Gpu& gpu = *profile.gpu;
   std::optional<PcieLink> card = valid(gpu.pcie_maximum);
   if (card) card->generation = gpu.pcie_device_generation.value_or(card->generation);
-  if (profile.model != nullptr) card = profile.model->pcie;
+  // A laptop's maker chooses its link.
+  const bool laptop = profile.model != nullptr && profile.model->laptop;
+  if (laptop && card) card = valid(gpu.pcie_maximum);
+  if (profile.model != nullptr && !(laptop && card)) card = profile.model->pcie;
   const Intent& intent = *profile.intent;
   if (!card && !(intent.pcie_generation && intent.pcie_lanes)) return std::nullopt;
   const PcieLink own = card.value_or(PcieLink{});

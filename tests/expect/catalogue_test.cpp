@@ -72,6 +72,8 @@ TEST(Catalogue, TheDeviceIdOutranksTheNameAndMemoryPicksAVariant) {
   EXPECT_EQ(name_found(find_model(gpu)), "A100 SXM4 40GB");
   gpu.device_id = 0x2331;
   EXPECT_EQ(name_found(find_model(gpu)), "H100 PCIe 80GB");
+  gpu = {.name = "NVIDIA A16", .device_id = 0x25b6};
+  EXPECT_EQ(name_found(find_model(gpu)), "A16");
 }
 
 TEST(Catalogue, SaysWhichVariantItAssumed) {

@@ -49,6 +49,12 @@ TEST(NcclTables, WhatIsMissingIsAskedForAndThenUsed) {
   EXPECT_EQ(answer({"-", "--gpu", "h100", "--count", "8"}, pairs), "pass");
 }
 
+TEST(NcclTables, ARackOfGraceBlackwellIsHeldToNvlink) {
+  EXPECT_EQ(shape_of(row("sum -1", 432, 852)), "allreduce 852 on 8 x 9");
+  EXPECT_EQ(answer({"-", "--gpu", "gb200"}, row("sum -1", 432, 852)), "pass");
+  EXPECT_EQ(answer({"-", "--gpu", "gb200"}, row("sum -1", 216, 426)), "warn allreduce-slow:");
+}
+
 TEST(NcclTables, AFigureThatNoWireCouldCarryDoesNotPass) {
   EXPECT_EQ(answer({"--gpu", "h100", "--measured", "allreduce=5000"}), "incomplete");
   EXPECT_EQ(answer({"--gpu", "h100", "--measured", "allreduce=480"}), "pass");

@@ -34,7 +34,10 @@ TEST(NvidiaSmi, AShortenedNameIsNotTakenForAModel) {
 }
 
 TEST(NvidiaSmi, TheCommandNamesTheColumnsOfCsvWithoutAHeading) {
-  EXPECT_EQ(answer({"-"}, "$ nvidia-smi --query-gpu=index,gpu_recovery_action --format=csv,noheader\n0, None\n1, Reset\n"), "fail needs-reset:1");
+  EXPECT_EQ(answer({"-"},
+                   "$ nvidia-smi --query-gpu=index,gpu_recovery_action --format=csv,noheader\n0, "
+                   "None\n1, Reset\n"),
+            "fail needs-reset:1");
 }
 
 TEST(NvidiaSmi, AnExcerptNeedsNoHeader) {
@@ -89,6 +92,7 @@ TEST(OtherTools, TheirFaultsAreFound) {
        "fail throttled:1"},
       {"dcgm-diag.txt", "Pass - All",
        "Fail - All |\n| Error | Persistence mode for GPU 0 is disabled", "warn unsupported:"},
+      {"gpu-burn.txt", "Gflop/s", "", "incomplete"},
       {"gpu-burn.txt", "GPU 1: OK", "GPU 1: FAULTY", "fail compute-wrong:1"},
       {"gpu-burn.txt", "errors: 0 - 0 ", "errors: -77 (DIED!)- 0 ", "warn worker-crashed:0"},
       {"gpu-burn.txt", "\tGPU 1: OK\n", "", "incomplete"},
@@ -119,6 +123,7 @@ TEST(OtherTools, AnRdmaRateIsHeldAgainstItsPort) {
           .value,
       48.234, 0.001);
   EXPECT_THAT(said(text), testing::AllOf(HasSubstr("a port of 400 Gb/s"), HasSubstr("--nics")));
+  EXPECT_THAT(said(text.substr(0, text.find(" 1048576"))), HasSubstr("too small"));
   EXPECT_EQ(answer({"-", "--nics", "1x400"}, text), "pass");
   EXPECT_EQ(answer({"-", "--nics", "1x800"}, text), "warn network-slow:");
   EXPECT_EQ(answer({"-", "--nics", "1x200"}, text), "incomplete");

@@ -120,11 +120,8 @@ TEST(NcclTests, WrongValuesAreADefectAndGiveNoRate) {
 
 TEST(Benchmarks, ARateThatSaysNothingOfOneLinkIsLeftUnjudged) {
   const std::vector<std::array<const char*, 4>> cases{
-      {"nccl.log", "node-a device  1", "node-b device  0", "spans 2 hosts"},
-      {"nccl.log", "sum      -1", "none      -1", "not an all-reduce"},
-      {"nccl.log", "# nThread", "# Collective test starting: sendrecv_perf\n# nThread",
-       "not an all-reduce"},
-      {"nccl.log", "Rank", "", "without the list of ranks"},
+      {"nccl.log", "1 Group  0", "1 Group  1", "several groups"},
+      {"nccl.log", "sum      -1", "none      -1", "no collective that gpuvet can tell"},
       {"bandwidth-test.txt", "PINNED", "PAGEABLE", "pageable"},
       {"bandwidth-test.txt", "1 Device(s)", "2 Device(s)", "sum over 2 GPUs"}};
   for (const auto& [name, old, fresh, reason] : cases) {

@@ -50,6 +50,11 @@ class GpuBurnReader {
     if (piece.seen.log_events.empty() &&
         finished_.size() < std::max<std::size_t>(rates_.size(), 1)) {
       piece.mark_cut(Check::burn_in, "before its verdict");
+    } else if (piece.seen.log_events.empty() && worked_.size() < finished_.size()) {
+      piece.leave_unjudged(
+          Check::burn_in,
+          "gpu-burn says OK even when a GPU finished no work, and this shows none for one; "
+          "run it for longer, and paste its progress line too");
     } else if (piece.seen.log_events.empty()) {
       for (const int gpu : finished_) piece.gpu(gpu);
       piece.seen.proofs.push_back(
@@ -66,6 +71,7 @@ class GpuBurnReader {
     for (int gpu = 0; contains(work, " Gflop/s)") && gpu < most_gpus; ++gpu) {
       take_until(work, "(");
       rates_[gpu] = parse_figure(take_until(work, " Gflop/s)")).value_or(0);
+      if (rates_[gpu] > 0) worked_.insert(gpu);
     }
     std::string_view errors = take_until(line, "temps:");
     for (int gpu = 0; !errors.empty() && gpu < most_gpus; ++gpu) {
@@ -94,6 +100,7 @@ class GpuBurnReader {
   Pieces& pieces_;
   std::map<int, double> rates_;
   std::set<std::string> models_;
+  std::set<int> worked_;
   std::set<int> wrong_;
   std::set<int> dead_;
   std::set<int> finished_;

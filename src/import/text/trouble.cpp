@@ -28,8 +28,9 @@ bool is_alarming(std::string_view word, std::string_view next) {
             "traceback", "exception", "segfault", "lockup", "unresponsive", "unreachable", "warn");
   if (word == "timeout") return next.empty() || !is_digit(next.front());  // or it is a setting
   return has(words, word) || (word.ends_with("error") && !contains(word, "_")) ||
-         (word == "timed" && next == "out") || (word == "link" && next == "down") ||
-         (word == "not" && next == "responding") || (word == "could" && next == "not");
+         (word == "nobody" && next == "cared") || (word == "timed" && next == "out") ||
+         (word == "link" && next == "down") || (word == "not" && next == "responding") ||
+         (word == "could" && next == "not");
 }
 
 }  // namespace
@@ -69,9 +70,10 @@ bool speaks_of_gpus(std::string_view line) {
       names("module verification failed", "failed to assign", "no space for", "_osc", "acpi",
             "nvidia-drm", "nvidia-settings", "nvidia-powerd", "(ww)", "(ii)", "skipping ",
             "link down", "cannot open display", "unable to load info", "direct firmware load");
-  constexpr auto subjects = names("nvrm", "nvidia", "nvswitch", "nvlink", "gpu", "cuda", "nccl",
-                                  "nvshmem", "xid", "pcieport", "pciehp", "aer:", "mlx5", "dmar",
-                                  "amd-vi", "smmu", "hardware error", "mce:", "edac", "dcgm");
+  constexpr auto subjects =
+      names("nvrm", "nvidia", "nvswitch", "nvlink", "gpu", "cuda", "nccl", "nvshmem", "xid",
+            "pcieport", "pciehp", "aer:", "mlx5", "dmar", "amd-vi", "smmu", "hardware error",
+            "mce:", "edac", "dcgm", "nobody cared");
   return std::ranges::any_of(subjects, appears) && std::ranges::none_of(routine, appears);
 }
 

@@ -66,7 +66,8 @@ Sightings sightings_in(const Inquiry& inquiry) {
   return all;
 }
 
-/// The lines of each fault, the leading one first, in the order of the log.
+/// The lines of each fault, the leading one first, in the order of the log, but a program's
+/// mistakes last.
 std::vector<Sightings> by_fault(Sightings all) {
   std::ranges::stable_sort(all, std::greater{}, &Sighting::weight);
   std::vector<Sightings> faults;
@@ -96,14 +97,16 @@ std::vector<Sightings> by_fault(Sightings all) {
     }
     if (*place == faults.size()) faults.emplace_back();
     faults[*place].push_back(each);
-    if (!first_cause && each.severity > Severity::info && !each.known->is_symptom)
-      first_cause = place;
+    // Symptoms come last, so the first of them stands for the rest when there is no cause.
+    if (!first_cause && each.severity > Severity::info) first_cause = place;
     if (each.severity < Severity::fail || !each.names_gpu()) continue;
     failed_gpus.try_emplace(each.device(), *place);
     if (!first_failure) first_failure = place;
     if (!failed_link && (each.on_bus() || each.event->code == Code::gpu_lost)) failed_link = place;
   }
-  std::ranges::sort(faults, {}, [](const Sightings& fault) { return fault.front().event; });
+  std::ranges::sort(faults, {}, [](const Sightings& fault) {
+    return std::pair(fault.front().event->code == Code::program_error, fault.front().event);
+  });
   return faults;
 }
 

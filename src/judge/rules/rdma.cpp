@@ -51,6 +51,12 @@ void find_slow_rdma(Inquiry& inquiry) {
     if (figure.metric != Metric::rdma) continue;
     figure.status = Status::unjudged;
     figure.wire = Wire::network;
+    if (figure.bytes.count > 0 && figure.bytes < full_rate_from) {
+      figure.undersized = true;
+      inquiry.note(
+          fmt::format("Messages of {} are too small to fill a port; run the test with -s 1048576.",
+                      to_string(figure.bytes)));
+    }
     const auto line_rate = line_rate_gbps(inquiry.machine(), figure);
     if (!line_rate) {
       ask_for_line_rate(inquiry, figure);
@@ -62,8 +68,6 @@ void find_slow_rdma(Inquiry& inquiry) {
                                    .basis = fmt::format("a port of {:g} Gb/s", *line_rate)};
     figure.expected = port.healthy.gbps;
     const bool slow = figure.value < port.healthy.gbps * expect::pass_share;
-    figure.undersized =
-        figure.undersized || (figure.bytes.count > 0 && figure.bytes < full_rate_from);
     if (figure.value > port.nominal.gbps * 1.02 || (slow && figure.undersized)) continue;
     // The test's options and the far end weigh as much as this port, so it never fails.
     figure.status = slow ? Status::warn : Status::pass;

@@ -32,6 +32,7 @@ std::optional<Metric> collective_of(const NcclRow& row, std::optional<int> ranks
   if (!row.algbw) return std::nullopt;
   if (fits_ratio(row, 1)) {
     if (row.rooted) return row.reduces ? Metric::reduce : Metric::broadcast;
+    if (row.only_moves) return std::nullopt;
     return row.never_in_place || ranks > 2 ? Metric::sendrecv : Metric::allreduce;
   }
   if (row.busbw > *row.algbw) return Metric::allreduce;

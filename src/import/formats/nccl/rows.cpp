@@ -50,6 +50,7 @@ std::optional<NcclRow> parse_nccl_row(std::string_view line) {
                    .algbw = algbw,
                    .busbw = *busbw,
                    .reduces = has(names("sum", "prod", "max", "min", "avg", "mulsum"), words[3]),
+                   .only_moves = words[3] == "none",
                    .rooted = at > 3 && parse_index(words[at - 1]).has_value(),
                    .never_in_place = word(at + 7) == "N/A" && word(at + 3) != "N/A",
                    .wrong = counts_wrong(at + 3) || counts_wrong(at + 7),

@@ -20,6 +20,7 @@ struct NcclRow {
   std::optional<double> algbw;
   double busbw = 0;
   bool reduces = false;
+  bool only_moves = false;  ///< its operation is "none"
   bool rooted = false;
   bool never_in_place = false;  ///< as all-to-all, and send and receive
   bool wrong = false;

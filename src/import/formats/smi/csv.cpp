@@ -31,8 +31,7 @@ class SmiCsvReader {
     if (columns_.empty() || !contains(line, separator_)) return false;
     std::vector<std::string_view> cells = csv_cells(line, separator_);
     // A time in the first column has been taken for a logger's prefix.
-    if (starts_with_time() && cells.size() + 1 == columns_.size())
-      cells.insert(cells.begin(), "");
+    if (starts_with_time() && cells.size() + 1 == columns_.size()) cells.insert(cells.begin(), "");
     // The last column can be empty.
     if (line.ends_with(separator_) && cells.size() + 1 == columns_.size()) cells.emplace_back();
     const bool like_a_row =
@@ -81,9 +80,11 @@ class SmiCsvReader {
     for (std::string_view& cell : cells) cell = take_until(cell, " [");
     // "name" and "index" head other tables too.
     const auto telling = [](std::string_view cell) {
-      return smi_name_for_csv(cell) != nullptr && cell.find_first_of("._ ") != std::string_view::npos;
+      return smi_name_for_csv(cell) != nullptr &&
+             cell.find_first_of("._ ") != std::string_view::npos;
     };
-    const auto known = std::ranges::count_if(cells, [](std::string_view cell) { return smi_name_for_csv(cell) != nullptr; });
+    const auto known = std::ranges::count_if(
+        cells, [](std::string_view cell) { return smi_name_for_csv(cell) != nullptr; });
     if (std::ranges::none_of(cells, telling) || (known < 2 && cells.size() > 2)) return false;
     finish();
     columns_ = std::move(cells);
@@ -113,7 +114,11 @@ class SmiCsvReader {
     const bool anonymous_loop = own.empty() && starts_with_time();
     add_smi_gpu(fields, anonymous_loop ? 0 : index, sample_);
     sample_.machine.driver_version = fields.text("", {"Driver Version"});
-    if (anonymous_loop) add_sample();
+    constexpr std::size_t largest_machine = 16;
+    if (anonymous_loop || (own.empty() && listed_.size() == largest_machine)) add_sample();
+    if (own.empty() && piece_.seen.notes.empty())
+      piece_.seen.notes.emplace_back(
+          "The rows of nvidia-smi's CSV do not say which GPU each is about; query `index` too.");
   }
 
   /// Samples become one as they come, since a long log has more than the limit on outputs.
