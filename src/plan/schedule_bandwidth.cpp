@@ -66,7 +66,7 @@ void schedule_bandwidth(Scheduler& scheduler) {
     // Largest first, so that memory is pinned once.
     for (auto size = request.sizes.rbegin(); size != request.sizes.rend(); ++size) {
       for (Step step : columns) {
-        step.bytes = *size;
+        step.bytes = machine.scaled(*size);
         step.run = run;
         // On small transfers the counters would show mostly other traffic.
         step.probe = size == request.sizes.rbegin() && *size >= mib(1);

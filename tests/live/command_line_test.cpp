@@ -107,6 +107,21 @@ TEST(Bandwidth, SetsTheDirectRateBesideBothStagedOnes) {
   EXPECT_EQ(report.verdict, Verdict::pass);
 }
 
+TEST(Bandwidth, TheUsualSizesGiveWhatAFullSizeMachineGives) {
+  const Report usual = run_gpuvet("bandwidth --simulate hgx-h100 --path direct --json").report();
+  const Report named = bandwidth("hgx-h100 --path direct --json").report();
+  const auto all = measured(usual, Metric::peer);
+  ASSERT_EQ(all.size(), 11U);
+  EXPECT_EQ(all.back().bytes, gib(1));
+  EXPECT_EQ(usual.machine.scale, 1U);
+  EXPECT_EQ(usual.machine.gpu(0).memory, named.machine.gpu(0).memory);
+  for (const Measurement& figure : measured(named, Metric::peer)) {
+    const auto same = std::ranges::find(all, figure.bytes, &Measurement::bytes);
+    ASSERT_NE(same, all.end());
+    EXPECT_NEAR(same->value, figure.value, 0.02 * figure.value);
+  }
+}
+
 TEST(Bandwidth, WithoutPeerAccessSaysWhyAndStillMeasuresPcie) {
   for (const auto& [path, status] : {std::pair("", 0), std::pair("--path direct", 3)}) {
     const Finished run = bandwidth(fmt::format("rtx4090-pair --json {}", path));

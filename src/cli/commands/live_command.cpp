@@ -12,6 +12,7 @@
 #include "cli/output/terminal.hpp"
 #include "cli/values.hpp"
 #include "judge/judge.hpp"
+#include "sim/true_size.hpp"
 
 namespace gpuvet::cli {
 namespace {
@@ -29,6 +30,13 @@ int watch_for_interruption() {
   sigaction(SIGTERM, &action, nullptr);
   sigaction(SIGINT, &action, nullptr);
   return ends[0];
+}
+
+/// At full size, a simulated machine would move tens of gigabytes for it. Named sizes need not
+/// divide by any scale.
+bool sweeps_usual_sizes(const Request& request) {
+  return request.command == Command::bandwidth && request.sizes.empty() &&
+         !has(request.paths, Path::nccl);
 }
 
 }  // namespace
@@ -89,6 +97,7 @@ void LiveCommand::choose_simulation(const Launcher& launcher, Company company) {
   // These name their own sizes. A gigabyte on each of eight ranks would not fit a small host.
   if (request.command == Command::bandwidth || request.command == Command::hello)
     simulation_.scale = has(request.paths, Path::nccl) ? 1024 : 1;
+  if (sweeps_usual_sizes(request)) simulation_.scale = 64;
   simulation_.faults = sim::faults_of_rank(simulation_.faults, launcher.rank, launcher.ranks);
   sim::validate(simulation_, company, request.across);
   job_.simulation = simulation_;
@@ -133,6 +142,7 @@ Report LiveCommand::measure() {
 
     evidence = run::supervise(job_);
   }
+  if (job_.simulation && sweeps_usual_sizes(job_.request)) sim::restate_at_true_size(evidence);
   if (!node_name_.empty()) evidence.machine.host = node_name_;
   Report report = judge::assess(std::move(evidence), job_.overrides);
   stamp.apply(report);
