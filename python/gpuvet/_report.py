@@ -134,11 +134,15 @@ _REQUIRED = object()
 
 
 def _field(parent: Any, name: str, kind: type | tuple[type, ...], default: Any = _REQUIRED) -> Any:
-    if not isinstance(parent, dict) or (name not in parent and default is _REQUIRED):
-        raise ValueError(f"'{name}' is missing")
-    if name in parent and not isinstance(parent[name], kind):
+    """As in the program, a null is a field that was left out."""
+    value = parent.get(name) if isinstance(parent, dict) else None
+    if value is None:
+        if default is _REQUIRED:
+            raise ValueError(f"'{name}' is missing")
+        return default
+    if not isinstance(value, kind):
         raise ValueError(f"'{name}' has a value of the wrong type")
-    return parent.get(name, default)
+    return value
 
 
 def _items(parent: Any, name: str, kind: type) -> tuple[Any, ...]:

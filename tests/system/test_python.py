@@ -162,6 +162,12 @@ def test_a_later_releases_report_opens_whole_and_an_unknown_verdict_is_not_ok(tm
     assert holds(json.loads(report.render("json")), later)
 
 
+def test_a_null_is_a_fact_that_is_unknown():
+    data = report_of("--simulate", "h100-vm", "--only", "vecadd")
+    data["measurements"][0]["expected"] = None
+    assert gpuvet.Report.from_json(json.dumps(data)).measurements[0].expected is None
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
