@@ -10,11 +10,18 @@
 namespace gpuvet::importer {
 
 /// Gives each line to `reader.read`, which says whether it was its tool's, and then finishes it.
+/// Where nothing marks a table's end, the reader's `leave_table` keeps later figures out of it.
 template <class Reader>
 void read_lines(std::string_view lines, Reader& reader, Pieces& pieces) {
+  constexpr std::size_t longest_interruption = 12;
+  std::size_t others = 0;
   while (!lines.empty()) {
     const std::string_view line = take_line(lines);
-    if (reader.read(line)) pieces.claim(line);
+    others = reader.read(line) ? 0 : others + 1;
+    if (others == 0) pieces.claim(line);
+    if constexpr (requires { reader.leave_table(); }) {
+      if (others == longest_interruption) reader.leave_table();
+    }
   }
   reader.finish();
 }

@@ -6,8 +6,9 @@ namespace {
 TEST(KernelLog, OneEventIsOneFindingWithItsCountAndTimes) {
   const std::string log = fixture("kernel.log");
   EXPECT_EQ(answer({"-"}, log), "fail gpu-error:");
-  // A bug report holds the same lines twice.
-  EXPECT_THAT(said(log + log),
+  // A bug report holds the same lines again, with the kernel's stamps and without.
+  const std::string journal = "Jan 31 12:09:00 node-a kernel: " + log.substr(log.rfind("NVRM"));
+  EXPECT_THAT(said(log + log + journal),
               testing::AllOf(HasSubstr("It has 2 such lines"),
                              HasSubstr("at Jan 31 12:00:01 and last at Jan 31 12:09:00"),
                              HasSubstr("Xid 13, Xid 154, Xid 45"), HasSubstr("asks for a reboot")));

@@ -28,6 +28,17 @@ TEST(Unread, CalmLinesAndAnotherDevicesKernelLinesStillPass) {
   }
 }
 
+TEST(Unread, FiguresFarBelowATableAreNoRowsOfIt) {
+  std::string rest;
+  for (int line = 0; line < 20; ++line) rest += "some other output\n";
+  rest += "8388608 5000 1.00 1.00 0.01\n2147483648 1.5\n1, 2\n| 8 GiB | 1.00 | 1.75 |\n";
+  for (const char* name :
+       {"perftest.txt", "nvshmem-perftest.txt", "smi-query.csv", "bus-table.txt"})
+    EXPECT_EQ(answer({"-", "--gpu", "h100", "--nics", "1x400"}, fixture(name) + rest), "pass")
+        << name;
+  EXPECT_EQ(answer({"-"}, "Size NVLink PCIe\n" + rest + fixture("smi-topo.txt")), "pass");
+}
+
 TEST(Unread, TheReportSaysWhatWasReadAsWhat) {
   EXPECT_THAT(said(fixture("smi-topo.txt") + fixture("errors.log")),
               HasSubstr("gpuvet read 3 lines as nvidia-smi topo -m, 3 lines as a log's errors, and "

@@ -2,41 +2,26 @@
 
 #include <fmt/format.h>
 
-#include <unordered_set>
-
 #include "import/formats.hpp"
 #include "import/formats/nccl/watchdog.hpp"
 #include "import/text/clean_up.hpp"
+#include "import/text/log_copies.hpp"
 #include "import/text/words.hpp"
 #include "logs/reader.hpp"
 
 namespace gpuvet::importer {
 
-namespace {
-
-/// The kernel's own stamp and all after it, which are the same in every copy of its line.
-std::string_view kernel_record_in(std::string_view whole) {
-  const std::size_t open = whole.find('[');
-  if (open == std::string_view::npos) return {};
-  const std::string_view record = whole.substr(open);
-  return made_of(time_of(record), "0123456789.") ? record : "";
-}
-
-}  // namespace
-
 void read_error_log(Ledger& ledger, Pieces& pieces) {
   constexpr std::size_t most_errors = 5000;
   logs::Reader reader;
   WatchdogLog watchdog;
-  // A bug report holds the kernel's log several times, from dmesg and from the system's journals.
-  std::unordered_set<std::string_view> records;
+  LogCopies copies;
   ledger.offer_rest([&](std::string_view whole) {
     if (reader.events().size() > most_errors) return false;
     watchdog.read(whole);
-    const std::string_view record = kernel_record_in(whole);
-    if (records.contains(record)) return true;
+    if (copies.repeats(whole)) return true;
     if (!reader.read(without_stamps(whole), time_of(whole))) return false;
-    if (!record.empty()) records.insert(record);
+    copies.add(whole);
     return true;
   });
   Piece piece{"the log"};

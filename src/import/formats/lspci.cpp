@@ -69,7 +69,7 @@ bool is_register(std::string_view line) {
 
 class LspciReader {
  public:
-  explicit LspciReader(Pieces& pieces) : pieces_(pieces) {}
+  LspciReader(Pieces& pieces, bool shows_links) : pieces_(pieces), shows_links_(shows_links) {}
 
   bool read(std::string_view line) {
     std::string_view rest = line;
@@ -166,7 +166,7 @@ class LspciReader {
     std::string note;
     if (device.address.empty())
       note = "lspci's links come without their devices, and were taken to be those of GPUs.";
-    if (!device.current && !device.silent)
+    if (!shows_links_ && !device.silent)
       note = "lspci shows a GPU's link only as `sudo lspci -vv`.";
     if (device.current && device.maximum && device.current->generation <= 2 &&
         device.maximum->generation > 2)
@@ -175,6 +175,7 @@ class LspciReader {
   }
 
   Pieces& pieces_;
+  bool shows_links_;  ///< in any of the text's listings
   std::vector<PciDevice> devices_;
   std::set<std::string> addresses_;
 };
@@ -182,7 +183,7 @@ class LspciReader {
 }  // namespace
 
 void read_lspci(std::string_view lines, Pieces& pieces) {
-  LspciReader reader(pieces);
+  LspciReader reader(pieces, contains(lines, "LnkSta: "));
   read_lines(lines, reader, pieces);
 }
 

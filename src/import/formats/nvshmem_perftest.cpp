@@ -55,6 +55,8 @@ class NvshmemPerftestReader {
     size_ = {};
   }
 
+  void leave_table() { finish(); }
+
  private:
   bool read_pe(std::string_view line) {
     const auto pe = parse_index(line.substr(0, line.find(' ')));

@@ -56,6 +56,7 @@ class PeerBandwidthReader {
     } else if (auto table = PeerTable::from_heading(line)) {
       finish();
       table_ = std::move(table);
+      lines_before_rows_ = 0;
       interrupted_ = false;
       return title_.has_value();
     } else if (table_ && line == "Every word arrived.") {
@@ -99,6 +100,9 @@ class PeerBandwidthReader {
 
   void read_row(std::string_view line, bool last) {
     const PeerRow row = table_->read_row(line);
+    // What only looked like a heading must not claim the figures far below it.
+    constexpr std::size_t most_lines_before_rows = 8;
+    if (!title_ && rows_ == 0 && ++lines_before_rows_ > most_lines_before_rows) return finish();
     if (row.kind == PeerRow::Kind::other_text) {
       interrupted_ =
           interrupted_ || (rows_ > 0 && line.find_first_not_of("-=+|:,;\" ") != line.npos);
@@ -165,6 +169,7 @@ class PeerBandwidthReader {
   }
 
   Pieces& pieces_;
+  std::size_t lines_before_rows_ = 0;
   Piece piece_{tool};
   std::map<int, std::string> names_;
   std::optional<PeerTitle> title_;

@@ -42,6 +42,10 @@ class PerftestReader {
     run_ = {};
   }
 
+  void leave_table() {
+    if (run_.gbps_per_unit) finish();
+  }
+
  private:
   /// The size, the iterations, the peak, the average and the rate of messages.
   bool read_row(std::string_view line) {

@@ -68,12 +68,12 @@ bool speaks_of_gpus(std::string_view line) {
   // Every boot on sound machines can log these.
   constexpr auto routine =
       names("module verification failed", "failed to assign", "no space for", "_osc", "acpi",
-            "nvidia-drm", "nvidia-settings", "nvidia-powerd", "(ww)", "(ii)", "skipping ",
-            "link down", "cannot open display", "unable to load info", "direct firmware load");
-  constexpr auto subjects =
-      names("nvrm", "nvidia", "nvswitch", "nvlink", "gpu", "cuda", "nccl", "nvshmem", "xid",
-            "pcieport", "pciehp", "aer:", "mlx5", "dmar", "amd-vi", "smmu", "hardware error",
-            "mce:", "edac", "dcgm", "nobody cared");
+            "nvidia-installer", "/kernel/nvidia", "nvidia-drm", "nvidia-settings", "nvidia-powerd",
+            "(ww)", "(ii)", "skipping ", "link down", "cannot open display", "unable to load info",
+            "direct firmware load");
+  constexpr auto subjects = names("nvrm", "nvidia", "nvswitch", "nvlink", "gpu", "cuda", "nccl",
+                                  "nvshmem", "pcieport", "pciehp", "aer:", "mlx5", "dmar", "amd-vi",
+                                  "smmu", "hardware error", "mce:", "edac", "dcgm", "nobody cared");
   return std::ranges::any_of(subjects, appears) && std::ranges::none_of(routine, appears);
 }
 

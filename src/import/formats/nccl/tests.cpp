@@ -31,6 +31,8 @@ class NcclReader {
     log_.finish(typed_, pieces_);
   }
 
+  void leave_table() { table_.reset(); }
+
  private:
   void end_run() {
     if (!run_.begun()) return;

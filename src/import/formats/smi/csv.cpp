@@ -57,6 +57,8 @@ class SmiCsvReader {
     columns_.clear();
   }
 
+  void leave_table() { finish(); }
+
  private:
   static constexpr const char* tool = "nvidia-smi --format=csv";
 
