@@ -120,6 +120,7 @@ void take_identifiers(Machine& machine, Censor& censor) {
 }
 
 /// NCCL opens its lines with "HOST:PID:THREAD [", and nccl-tests with "HOST: Test " or "HOST pid ".
+/// A peer is "HOST<PORT>".
 void take_logged_hosts(std::string_view text, Censor& censor) {
   const auto after_number = [](std::string_view rest) {
     const std::size_t end = rest.find_first_not_of("0123456789", 1);
@@ -133,7 +134,10 @@ void take_logged_hosts(std::string_view text, Censor& censor) {
     if (word.empty() || parse_number<int>(word)) continue;
     const bool of_tests = text.starts_with(": Test ") ||
                           (text.starts_with(" pid ") && contains(text.substr(0, 24), ": Test "));
-    if (of_tests || after_number(after_number(text)).starts_with(" ["))
+    const bool of_peer =
+        text.starts_with('<') && parse_number<int>(text.substr(
+                                     1, std::min<std::size_t>(text.substr(0, 8).find('>'), 8) - 1));
+    if (of_tests || of_peer || after_number(after_number(text)).starts_with(" ["))
       censor.add_host(std::string(word), true);
   }
 }

@@ -126,7 +126,8 @@ TEST(NcclLogs, AWatchdogNamesTheRankBehindAndYieldsToACause) {
 
 TEST(NcclLogs, RedactionRemovesTheHostsInPrefixes) {
   const std::string log = fixture("nccl-nodes.log") +
-                          "node-c:7:9 [0] init.cc:1 NCCL WARN Duplicate GPU detected\nnode-d: Test "
+                          "node-c:7:9 [0] init.cc:1 NCCL WARN Connection closed by remote peer "
+                          "node-e<4242>\nnode-d: Test "
                           "failure common.cu:1\n";
   EXPECT_THAT(said(log), HasSubstr("node-c"));
   EXPECT_THAT(said(log, {"--redact"}), testing::Not(HasSubstr("node-")));

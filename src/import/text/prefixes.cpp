@@ -29,9 +29,10 @@ bool take_time(std::string_view& line) {
   std::string_view rest = line;
   std::string_view word = take_word(rest);
   // journalctl names the month in the user's language.
-  const bool month = has(months, word) ||
-                     (word.size() <= 8 && contains(line.substr(0, longest_prefix), " kernel: ") &&
-                      !is_time(word) && !word.starts_with('['));
+  const bool month = has(months, word) || (word.size() <= 8 &&
+                                           (contains(line.substr(0, longest_prefix), " kernel: ") ||
+                                            word.ends_with("月") || word.ends_with("월")) &&
+                                           !is_time(word) && !word.starts_with('['));
   if (month && parse_index(take_word(rest))) word = take_word(rest);
   if (!is_time(word)) return false;
   do {
