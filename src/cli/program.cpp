@@ -10,6 +10,7 @@
 #include "cli/command.hpp"
 #include "cli/commands/explain.hpp"
 #include "cli/help/about.hpp"
+#include "model/values/text.hpp"
 #include "model/values/usage_error.hpp"
 #include "nccl/nvidia/processes.hpp"
 
@@ -103,6 +104,9 @@ int run_guarded(const std::vector<std::string>& arguments, const run::PlatformHo
   } catch (const UsageError& error) {
     complain(error.what());
     return usage_status(convention);
+  } catch (const std::bad_alloc& error) {
+    complain(what_happened(error));
+    return status_of(Verdict::incomplete, false, convention);
   } catch (const std::exception& error) {
     // Not the hardware's fault, so not the status that drains a node.
     complain(fmt::format("internal error: {}", error.what()));

@@ -31,7 +31,7 @@ class Coordinator {
   Ending run(Clock::time_point deadline) {
     gather(deadline);
     if (setup_.across && mailbox_.rank() > 0)
-      skip("across: what was left of it was given up when rank 0 fell silent");
+      skip("across: the rest was given up when rank 0 fell silent");
     if (setup_.across && mailbox_.rank() == 0) go_across();
     tell_all({.closing = true});
     fill_survey();

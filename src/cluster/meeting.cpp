@@ -1,4 +1,5 @@
 #include "cluster/meeting.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::cluster {
 namespace {
@@ -78,7 +79,8 @@ void Meeting::relay(const std::function<Helpers()>& start) const {
     }
     for (const auto& helper : helpers) helper->kill();
   } catch (const std::exception& error) {
-    answer(0, process::failure_reply({.kind = FailureKind::internal, .message = error.what()}));
+    answer(0, process::failure_reply(
+                  {.kind = FailureKind::internal, .message = what_happened(error)}));
   }
 }
 

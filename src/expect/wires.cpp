@@ -64,8 +64,8 @@ Rate pin_rate(const Gpu& gpu) {
 }
 
 Expectation over_memory_bus(Rate pins, double efficiency) {
-  Expectation bus =
-      over_link(Wire::local, pins, efficiency, fmt::format("{:.0f} GB/s at the pins", pins.gbps));
+  Expectation bus = over_link(Wire::local, pins, efficiency,
+                              fmt::format("the memory's peak of {:.0f} GB/s", pins.gbps));
   bus.advertised.reset();
   return bus;
 }

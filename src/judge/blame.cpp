@@ -110,8 +110,7 @@ std::string state_extent(const Culprit& culprit) {
   const std::size_t count = culprit.pairs.size();
   switch (culprit.kind) {
     case Culprit::Kind::gpu:
-      return fmt::format(" The same goes for {} directions in all, each with this GPU at one end.",
-                         count);
+      return fmt::format(" In all, {} paths to or from this GPU are like that.", count);
     case Culprit::Kind::pair:
       return " The same goes for the other direction.";
     case Culprit::Kind::machine:

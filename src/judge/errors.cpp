@@ -69,7 +69,7 @@ std::string state_defect(const Defect& defect) {
   if (defect.bad_words == 0) {
     return text + ", " + (defect.detail.empty() ? "the result was wrong" : defect.detail) + ".";
   }
-  text += defect.words > 0
+  text += defect.words > 1
               ? fmt::format(", {} of {}", defect.bad_words, counted(defect.words, "word"))
               : ", " + counted(defect.bad_words, "word");
   text += defect.bad_words == 1 ? " was wrong" : " were wrong";

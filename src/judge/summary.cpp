@@ -107,22 +107,49 @@ std::string state_identity(const Finding& finding) {
   return same_gpus ? "" : fmt::format(" (nvidia-smi {})", fmt::join(listed, ","));
 }
 
+std::string place_of(const Finding& finding) {
+  if (finding.pes.size() == 1) return fmt::format("PE {}", finding.pes.front());
+  if (subject_of(finding) == Subject::adapter)
+    return finding.nics.size() == 1 ? printable(finding.nics.front())
+                                    : counted(finding.nics.size(), "port");
+  const std::string gpus = finding.gpus.empty() ? "" : name_gpus(finding.gpus);
+  return gpus.size() > 16 ? counted(finding.gpus.size(), "GPU") : gpus;
+}
+
+/// How fully a summary names a fault, from the fullest.
+enum class Mention { located, titled, coded, bare };
+
+std::string mention(const Finding& finding, Mention how) {
+  const CodeRow row = row_of(finding.code);
+  const std::string place = how == Mention::bare ? "" : place_of(finding);
+  return place + (place.empty() ? "" : ": ") +
+         printable(how <= Mention::titled ? row.title : row.name) +
+         (how == Mention::located ? printable(state_identity(finding)) : "");
+}
+
+/// Up to three, as fully as there is room for.
 std::string state_findings(const std::vector<Finding>& findings, std::size_t room) {
-  const Finding& worst = findings.front();
-  std::string place = worst.gpus.empty() ? "" : name_gpus(worst.gpus);
-  if (place.size() > 16) place = counted(worst.gpus.size(), "GPU");
-  if (subject_of(worst) == Subject::adapter)
-    place =
-        worst.nics.size() == 1 ? printable(worst.nics.front()) : counted(worst.nics.size(), "port");
-  if (worst.pes.size() == 1) place = fmt::format("PE {}", worst.pes.front());
-  const auto more = std::count_if(findings.begin() + 1, findings.end(), [](const Finding& each) {
-    return each.severity > Severity::info;
-  });
-  const std::string what =
-      place + (place.empty() ? "" : ": ") + printable(row_of(worst.code).title);
-  const std::string rest = more > 0 ? fmt::format(", and {} more", more) : "";
-  const std::string whole = what + printable(state_identity(worst)) + rest;
-  return whole.size() <= room ? whole : what + rest;
+  const auto faults = static_cast<std::size_t>(std::max<std::ptrdiff_t>(
+      std::ranges::count_if(findings,
+                            [](const Finding& each) { return each.severity > Severity::info; }),
+      1));
+  constexpr auto ways =
+      std::to_array<std::pair<Mention, Mention>>({{Mention::located, Mention::titled},
+                                                  {Mention::located, Mention::coded},
+                                                  {Mention::titled, Mention::titled},
+                                                  {Mention::titled, Mention::coded},
+                                                  {Mention::coded, Mention::coded},
+                                                  {Mention::coded, Mention::bare}});
+  std::string text;
+  for (std::size_t named = std::min<std::size_t>(faults, 3); named > 0; --named) {
+    for (const auto& [worst, others] : ways) {
+      text = mention(findings.front(), worst);
+      for (std::size_t at = 1; at < named; ++at) text += "; " + mention(findings[at], others);
+      if (named < faults) text += fmt::format("; {} in all", faults);
+      if (text.size() <= room) return text;
+    }
+  }
+  return text;
 }
 
 std::string state_pass(const Inquiry& inquiry) {

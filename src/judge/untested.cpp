@@ -70,6 +70,11 @@ std::vector<Untested> list_untested(const Inquiry& inquiry) {
   for (const CheckRow& row : check_rows) {
     if (row.covers) covered[*row.covers] |= shown.contains(row.id);
   }
+  // The burn-in checks its results, and an imported rate of arithmetic does not.
+  const auto of_burn_in = [](const auto& each) { return each.check == Check::burn_in; };
+  const bool burn_in_judged = std::ranges::any_of(inquiry.seen().defects, of_burn_in) ||
+                              std::ranges::any_of(inquiry.seen().proofs, of_burn_in);
+  covered[Area::computation] |= burn_in_judged;
   for (const auto& [area, any_ran] : covered) list_if(!any_ran, area);
   list_if(link_unseen, Area::link_under_load);
   list_if(health_unseen, Area::counters);
@@ -81,9 +86,9 @@ std::vector<Untested> list_untested(const Inquiry& inquiry) {
   const bool multiplied =
       std::ranges::count(signatures, ComputeType::fp16, &Signature::type) > 0 ||
       std::ranges::count(inquiry.seen().measurements, Metric::matmul, &Measurement::metric) > 0;
-  list_if(!multiplied, Area::tensor_cores);
+  list_if(!multiplied && !burn_in_judged, Area::tensor_cores);
   list_if(shown.contains(Check::compute), Area::rare_corruption);
-  list_if(!burnt, Area::sustained_load);
+  list_if(!burnt && !burn_in_judged, Area::sustained_load);
   list_if(std::ranges::none_of(inquiry.seen().measurements, crosses_network), Area::network);
   return untested;
 }

@@ -13,13 +13,9 @@ Verdict verdict_for(Severity severity) {
 }
 
 std::string fit_summary(std::string_view opening, const Summary& summary) {
-  std::string body = summary.body;
   const std::size_t room = longest_summary - opening.size() - summary.caveat.size();
-  if (body.size() > room) {
-    const std::size_t space = body.rfind(' ', room - 3);
-    body = body.substr(0, space == std::string::npos ? 0 : space) + "...";
-  }
-  return fmt::format("{}{}{}", opening, body, summary.caveat);
+  const std::string_view body = whole_clauses(summary.body, room);
+  return fmt::format("{}{}{}", opening, body.empty() ? "see the report" : body, summary.caveat);
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace gpuvet::judge {
 Severity worst_severity(const std::vector<Finding>& findings);
 
 struct Summary {
-  std::string body;              ///< is cut to fit
+  std::string body;              ///< loses its last clauses if it is too long
   std::string_view caveat = {};  ///< follows it, and is never cut
 };
 

@@ -4,6 +4,7 @@
 
 #include "driver/devices.hpp"
 #include "measure/verify.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::measure {
 namespace {
@@ -66,7 +67,7 @@ std::optional<Failure> StepContext::finish() {
 }
 
 Failure StepContext::failure_now(const std::exception& error) const {
-  Failure failure{.kind = FailureKind::internal, .message = error.what()};
+  Failure failure{.kind = FailureKind::internal, .message = what_happened(error)};
   if (const auto* call = dynamic_cast<const driver::CallError*>(&error)) {
     failure = driver::failure_from(worker.platform.cuda, *call);
   } else if (const auto* hang = dynamic_cast<const Hang*>(&error)) {

@@ -191,9 +191,7 @@ void redact(Report& report) {
   edit_text(report, [&](std::string& text) { take_logged_hosts(text, censor); });
   edit_text(report, [&](std::string& text) { censor.clean(text); });
   if (!report.machine.host.empty()) report.machine.host = redacted;
-  if (report.summary.size() > longest_summary) {
-    report.summary.resize(std::min(report.summary.rfind(' ', longest_summary), longest_summary));
-  }
+  report.summary.resize(whole_clauses(report.summary, longest_summary).size());
 }
 
 }  // namespace gpuvet

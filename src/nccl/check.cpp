@@ -79,7 +79,8 @@ class NodeCheck {
 
   Workload workload_of(Bytes size) const {
     const bool table = request_.command == Command::bandwidth;
-    Workload workload{.collectives = {every_collective.begin(), every_collective.end()},
+    Workload workload{.collectives = {Metric::allreduce, Metric::allgather, Metric::reducescatter,
+                                      Metric::alltoall},
                       .sizes = table ? request_.sizes : std::vector{size},
                       .repeat = request_.repeat,
                       .latency = !table,

@@ -6,9 +6,6 @@
 
 namespace gpuvet::nccl {
 
-constexpr std::array every_collective{Metric::allreduce, Metric::allgather, Metric::reducescatter,
-                                      Metric::alltoall};
-
 /// Starts counting the bytes on the GPUs' wires. Its result says how many went per byte of payload.
 using TrafficProbe = std::function<std::function<std::vector<Traffic>(Bytes payload)>()>;
 

@@ -69,7 +69,7 @@ bool Plan::can_run(Step& step) {
   const Check check = check_of(step, request_);
   const std::size_t removed = std::erase_if(step.gpus, [&](int gpu) {
     if (!dropped_.contains(gpu)) return false;
-    skip(check, fmt::format("what was left for GPU {} when it failed", gpu), {gpu});
+    skip(check, fmt::format("the rest was left out after GPU {} failed", gpu), {gpu});
     return true;
   });
   if (is_group_step(step)) {
@@ -84,7 +84,8 @@ bool Plan::can_run(Step& step) {
   if (is_duplex(step.metric) && !blocked_.contains(way)) std::swap(way.first, way.second);
   if (!blocked_.contains(way)) return true;
   skip(check,
-       fmt::format("what was left from GPU {} to GPU {} when that failed", way.first, way.second),
+       fmt::format("the rest was left out after a copy from GPU {} to GPU {} failed", way.first,
+                   way.second),
        {way.first, way.second});
   return false;
 }

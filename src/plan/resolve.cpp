@@ -88,8 +88,7 @@ void resolve_bandwidth(Request& request, const Machine& machine) {
     if (path == Path::local) buffers = 2;
     if (path == Path::nccl) buffers = 2 * ends;
     if (path == Path::pcie) buffers = ends;
-    for (const int gpu : request.devices)
-      require_room(machine.gpu(gpu), asked, machine.scaled(largest) * buffers);
+    for (const int gpu : request.devices) require_room(machine.gpu(gpu), asked, largest * buffers);
     const Bytes pinned = largest * (path == Path::host ? directions : 1);
     const Bytes available = machine.host_memory_available.value_or(pinned);
     if ((path == Path::host || path == Path::pcie) && pinned > available) {

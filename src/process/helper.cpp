@@ -7,9 +7,11 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "model/json.hpp"
 #include "model/json/fields.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::process {
 namespace {
@@ -18,6 +20,20 @@ struct FailureReply {
   std::optional<Failure> failure;
 };
 GPUVET_JSON_FIELDS(FailureReply, failure)
+
+/// CUDA keeps what a process shares with others in /dev/shm/cuda.shm.USER.PID.N, and a helper is
+/// killed before it can remove that. An older file is of a namesake in another container.
+void remove_cuda_files(pid_t pid, std::filesystem::file_time_type started) {
+  const std::string own = fmt::format("{:x}", pid);
+  for (const auto& entry : std::filesystem::directory_iterator("/dev/shm")) {
+    const std::string name = entry.path().filename();
+    const std::vector<std::string_view> parts = split(name, '.');
+    // A file's time comes from a coarser clock.
+    if (name.starts_with("cuda.shm.") && parts.size() == 5 && parts[3] == own &&
+        entry.last_write_time() > started - std::chrono::milliseconds(20))
+      std::filesystem::remove(entry);
+  }
+}
 
 class HelperProcess final : public Helper {
  public:
@@ -35,9 +51,11 @@ class HelperProcess final : public Helper {
   HelperProcess(const HelperProcess&) = delete;
   HelperProcess& operator=(const HelperProcess&) = delete;
   ~HelperProcess() override {
+    const pid_t pid = child_ ? child_->pid() : 0;
     child_.reset();
     try {
       if (tidy_ != nullptr) tidy_(contents_from(output_.get(), 0));
+      remove_cuda_files(pid, started_);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): there is nobody left to tell
     }
   }
@@ -88,6 +106,7 @@ class HelperProcess final : public Helper {
   Channel channel_;
   Descriptor output_;
   std::optional<Child> child_;
+  std::filesystem::file_time_type started_ = std::filesystem::file_time_type::clock::now();
   bool dead_ = false;
 };
 
@@ -111,7 +130,7 @@ std::string reply_to(std::string_view request, const Service& service) {
   } catch (const Unavailable& reason) {
     return failure_reply({.kind = FailureKind::no_library, .message = reason.what()});
   } catch (const std::exception& error) {
-    return failure_reply({.kind = FailureKind::internal, .message = error.what()});
+    return failure_reply({.kind = FailureKind::internal, .message = what_happened(error)});
   }
 }
 

@@ -29,8 +29,7 @@ Failure crash_from(std::optional<process::Exit> exit) {
   Failure failure{.kind = FailureKind::crash, .message = "the worker stopped answering"};
   if (exit && exit->signal != 0) {
     failure.code = exit->signal;
-    failure.message =
-        fmt::format("the worker died of signal {} ({})", failure.code, strsignal(failure.code));
+    failure.message = strsignal(failure.code);
   } else if (exit && exit->status == own_mistake_status) {
     failure = {.kind = FailureKind::internal, .message = "the worker met an uncaught exception"};
   } else if (exit) {

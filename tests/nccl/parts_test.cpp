@@ -150,6 +150,21 @@ TEST(NcclProcesses, AComplaintHasTheFirstWarningsWithTheirPlaces) {
             "transport/nvls.cc:9 NCCL WARN Cuda failure 1");
 }
 
+TEST(NcclProcesses, AHelpersCudaFilesGoWithItAndNoOthers) {
+  const std::string others = put_file(fmt::format("/dev/shm/cuda.shm.0.{:x}.1", getpid()));
+  const std::string script = R"sh(file=$(printf /dev/shm/cuda.shm.0.%x.1 $$); : >$file
+                                  echo "{\"file\": \"$file\"}" >&0; read -r line)sh";
+  auto helper = process::start_helper({"/bin/sh", {"sh", "-c", script}}, nccl::complaint_in);
+  std::optional<std::string> reply;
+  ASSERT_TRUE(poll_until([&] { return (reply = helper->poll()).has_value(); }, after(Seconds{10})));
+  const std::string said = reply.value_or("");
+  const std::string own(split(said, '"').at(3));
+  ASSERT_TRUE(std::filesystem::exists(own));
+  helper.reset();
+  EXPECT_FALSE(std::filesystem::remove(own));
+  EXPECT_TRUE(std::filesystem::remove(others));
+}
+
 TEST(NcclProcesses, OnlyTheSharedMemoryThatARankLoggedIsRemoved) {
   const std::string own = put_file(fmt::format("/dev/shm/nccl-{}a", getpid()));
   const std::string others = put_file(fmt::format("/dev/shm/nccl-{}b", getpid()));

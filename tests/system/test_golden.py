@@ -16,6 +16,7 @@ NARROW_LINK = f"{PAIR} --fault pcie-width:gpu=1,lanes=4"
 IMPORTS = "tests/data/imports"
 
 # The name of a file, whose extension chooses the format, and the command that writes it.
+# One that ends in .out holds what the command prints.
 CASES = {
     "hgx-h100.txt": HGX,
     "hgx-h100-quick.txt": f"{HGX} --level quick",
@@ -29,6 +30,8 @@ CASES = {
     "h100-vm.json": "--simulate h100-vm",
     "h100-vm-lost-put.json": "--simulate h100-vm --only pes --fault put-lost:pe=1",
     "h100-vm-burn-in.txt": "--simulate h100-vm --level deep --fault overheats:gpu=0,after=20",
+    "hgx-h100.out": HGX,
+    "narrow-link.out": NARROW_LINK,
     "no-driver.txt": "--simulate h100-vm --fault no-driver",
     **{f"narrow-link.{end}": NARROW_LINK for end in ("txt", "json", "html", "md", "csv", "prom")},
     "bandwidth.txt": f"bandwidth {HGX} --sizes 1M:16M",
@@ -78,9 +81,11 @@ def nodes(tmp_path_factory):
 @pytest.mark.parametrize("name", CASES)
 def test_the_output_is_the_golden_one(name, nodes, tmp_path):
     arguments = shlex.split(CASES[name].format(nodes=nodes))
-    finished = gpuvet(*arguments, "--output", tmp_path / name, cwd=SOURCE, env={})
+    printed = name.endswith(".out")
+    file = () if printed else ("--output", tmp_path / name)
+    finished = gpuvet(*arguments, *file, cwd=SOURCE, env={})
     assert finished.stderr == ""
-    output = (tmp_path / name).read_text()
+    output = finished.stdout if printed else (tmp_path / name).read_text()
     for pattern, stand_in in UNSTEADY:
         output = re.sub(pattern, stand_in, output)
     if RENEW:

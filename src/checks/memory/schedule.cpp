@@ -18,8 +18,10 @@ void schedule_memory_sweep(Scheduler& scheduler) {
   std::vector<Lane> lanes;
   for (const int gpu : scheduler.gpus) {
     if (scheduler.busy(gpu)) {
-      scheduler.skip(
-          {Check::memory, "the sweep, since another process is using the GPU", {gpu}, true});
+      scheduler.skip({Check::memory,
+                      "the sweep was left out, since another process is using the GPU",
+                      {gpu},
+                      true});
     } else {
       lanes.push_back(
           {scheduler.measure(Metric::memory_sweep, {gpu}, all ? Bytes{} : quick_size, Engine::sm)});

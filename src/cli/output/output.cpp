@@ -59,7 +59,9 @@ std::string list_for_slurm(std::vector<std::string> hosts) {
 void print(const Report& report, const OutputOptions& options) {
   const Sink out = [](std::string_view text) { write_all(STDOUT_FILENO, text, "standard output"); };
   if (options.json) return write_report(report, out);
-  if (!options.quiet) return out(render::text(report, style_of_output()));
+  render::TextStyle style = style_of_output();
+  style.brief = options.brief;
+  if (!options.quiet) return out(render::text(report, style));
   // A look-up judges nothing.
   const std::string verdict =
       report.expected_rates.empty() ? render::verdict_word(report.verdict) + ": " : "";

@@ -7,6 +7,7 @@ namespace gpuvet::cli {
 struct OutputOptions {
   bool json = false;
   bool quiet = false;
+  bool brief = false;  ///< for `check`, unless it is to be verbose
   bool strict = false;
   bool redact = false;
   Convention convention = Convention::gpuvet;

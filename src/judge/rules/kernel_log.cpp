@@ -30,9 +30,9 @@ std::string state_age(const LogEvent& event) {
 }
 
 std::string state_event(const LogEvent& event) {
-  std::string text = fmt::format("The last line is from {}", state_age(event));
+  std::string text = fmt::format("It was last logged {}", state_age(event));
   if (event.during_run) text = "It came during the run";
-  if (event.count > 1) text += fmt::format(", and there are {} in all", event.count);
+  if (event.count > 1) text += fmt::format(", {} times in all", event.count);
   if (!event.programs.empty())
     text += fmt::format("; it names the program {}", fmt::join(event.programs, ", "));
   return fmt::format("The kernel logged {}. {}.", quote(event.line), text);

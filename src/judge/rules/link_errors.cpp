@@ -46,17 +46,20 @@ void find_link_errors(Inquiry& inquiry) {
     if (std::max({crc, replays, recoveries}) == 0 || inquiry.found(Code::nvlink_errors, gpu) ||
         inquiry.explained(Code::nvlink_errors, gpu))
       continue;
-    inquiry.add(
-        Code::nvlink_errors,
-        {.severity = nvlink_severity(crc, replays, recoveries, watched),
-         .gpus = {gpu},
-         .evidence = fmt::format("During the run its NVLink counters rose: CRC errors by {}, "
-                                 "replays by {} and recoveries by {}.",
-                                 crc, replays, recoveries),
-         .cause = "The signal on an NVLink is poor.",
-         .confidence = Confidence::likely,
-         .fix = "find the link with `nvidia-smi nvlink -e`; if the counts keep rising, "
-                "reseat the bridge or have the board serviced."});
+    std::vector<std::string> risen;
+    for (const auto& [name, count] : {std::pair("CRC errors", crc), std::pair("replays", replays),
+                                      std::pair("recoveries", recoveries)}) {
+      if (count > 0) risen.push_back(fmt::format("{} by {}", name, count));
+    }
+    inquiry.add(Code::nvlink_errors,
+                {.severity = nvlink_severity(crc, replays, recoveries, watched),
+                 .gpus = {gpu},
+                 .evidence = fmt::format("During the run its NVLink counters rose: {}.",
+                                         fmt::join(risen, ", ")),
+                 .cause = "The signal on an NVLink is poor.",
+                 .confidence = Confidence::likely,
+                 .fix = "find the link with `nvidia-smi nvlink -e`; if the counts keep rising, "
+                        "reseat the bridge or have the board serviced."});
   }
 }
 

@@ -114,7 +114,7 @@ void find_degraded_links(Inquiry& inquiry) {
     if (profile->slot) evidence += ", and its slot " + to_string(*profile->slot);
     evidence += ".";
     if (siblings > 0)
-      evidence += fmt::format(" It is below {} of the same kind.", counted(siblings, "other GPU"));
+      evidence += fmt::format(" The link is faster on {} like it.", counted(siblings, "other GPU"));
     // Some cards also drop lanes to save power.
     if (!awake) evidence += " The link was not seen under load.";
     inquiry.add(Code::pcie_link_degraded,

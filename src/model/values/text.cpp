@@ -66,6 +66,25 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
+std::string_view whole_clauses(std::string_view text, std::size_t room) {
+  if (text.size() <= room) return text;
+  std::size_t end = 0;
+  for (const std::string_view mark : {": ", "; ", ", ", " ("}) {
+    const std::size_t at = text.rfind(mark, room);
+    if (at != std::string_view::npos) end = std::max(end, at);
+  }
+  // A bracket that is opened must be closed.
+  const std::string_view kept = text.substr(0, end);
+  const std::size_t open = kept.rfind(" (");
+  return open != std::string_view::npos && !contains(kept.substr(open), ")") ? kept.substr(0, open)
+                                                                             : kept;
+}
+
+std::string what_happened(const std::exception& error) {
+  if (dynamic_cast<const std::bad_alloc*>(&error) == nullptr) return error.what();
+  return "the host ran out of memory; free some, or raise this job's memory limit";
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

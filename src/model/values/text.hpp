@@ -31,6 +31,13 @@ std::optional<Number> parse_number(std::string_view text, Base... base) {
 /// overrides and stray bytes are written as \xNN.
 std::string printable(std::string_view text);
 
+/// As much of the start of `text` as fits, up to a colon, semicolon, comma or bracket. Perhaps
+/// nothing.
+std::string_view whole_clauses(std::string_view text, std::size_t room);
+
+/// What to tell a person of an exception.
+std::string what_happened(const std::exception& error);
+
 /// "1 GPU", "8 GPUs".
 std::string counted(std::size_t count, std::string_view noun);
 /// "0-3,6", the form that Linux uses for lists of CPUs.

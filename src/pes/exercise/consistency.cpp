@@ -255,7 +255,7 @@ void check_fence(Exercise& exercise) {
          exercise.gpus(), true});
     return;
   }
-  exercise.prove("no flag written after a fence was seen before its data");
+  exercise.prove("after nvshmem_fence, data always arrived before the flag that followed it");
 }
 
 }  // namespace
@@ -274,8 +274,8 @@ void check_consistency(Exercise& exercise) {
     if (exercise.may_call(origin)) check_barrier(exercise, origin);
   }
   exercise.prove(fmt::format(
-      "put and get between all PEs, {}on a stream and from a kernel, were whole after a quiet and "
-      "after a barrier",
+      "put and get between all PEs, {}on a stream and from a kernel, had delivered every byte "
+      "once nvshmem_quiet or a barrier returned",
       exercise.may_call(Origin::host) ? "from the host, " : ""));
   if (exercise.seen().defects.empty()) check_fence(exercise);
 }

@@ -58,7 +58,7 @@ Observations Exercise::run(const TeamFactory& make_team, bool hello_only) {
   } catch (const Unavailable& reason) {
     seen_.skipped.push_back({.check = Check::pes, .reason = reason.what(), .gpus = gpus()});
   } catch (const std::exception& error) {
-    record({.kind = FailureKind::internal, .message = error.what()});
+    record({.kind = FailureKind::internal, .message = what_happened(error)});
   }
   team_.reset();
   return std::move(seen_);

@@ -37,6 +37,23 @@ std::string md_text(std::string_view text) {
   return std::string(trim(safe));
 }
 
+/// The same, but `quoted commands` stay code, in which nothing is markup. Not for a table's cell.
+std::string md_prose(std::string_view text) {
+  const std::vector<std::string_view> pieces = split(text, '`');
+  if (pieces.size() % 2 == 0 || contains(text, "``")) return md_text(text);
+  std::string safe;
+  for (std::size_t at = 0; at < pieces.size(); ++at) {
+    const std::string_view piece = pieces[at];
+    if (at % 2 == 1) {
+      safe += "`" + printable(piece) + "`";
+    } else {
+      safe += (piece.starts_with(' ') ? " " : "") + md_text(piece) +
+              (piece.ends_with(' ') && !trim(piece).empty() ? " " : "");
+    }
+  }
+  return std::string(trim(safe));
+}
+
 class MarkdownPage {
  public:
   explicit MarkdownPage(bool simulated) : simulated_(simulated) {}
@@ -50,7 +67,7 @@ class MarkdownPage {
     if (items.empty()) return;
     if (!title.empty()) heading(title);
     text_ += '\n';
-    for (const std::string& item : items) text_ += "- " + md_text(item) + "\n";
+    for (const std::string& item : items) text_ += "- " + md_prose(item) + "\n";
   }
 
   /// The first row is the head.
@@ -168,6 +185,7 @@ std::string markdown(const Report& report) {
   page.paragraph(fmt::format(
       "## gpuvet{}", report.expected_rates.empty() ? ": " + verdict_word(report.verdict) : ""));
   page.paragraph(md_text(report.summary));
+  if (const std::string step = next_step(report); !step.empty()) page.paragraph(md_prose(step));
   if (simulated) page.paragraph("**Simulated.** Nothing here was measured on hardware.");
   md_facts(page, report);
   for (const Finding& finding : report.findings) md_finding(page, finding);

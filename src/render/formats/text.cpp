@@ -13,6 +13,11 @@ void add_hello(Page& page, const Report& report) {
 std::string text(const Report& report, TextStyle style) {
   Page page(style, is_simulated(report));
   add_header(page, report);
+  if (style.brief && report.request.command == Command::check) {
+    add_overview(page, report);
+    add_brief_closing(page, report);
+    return page.text();
+  }
   switch (report.request.command) {
     case Command::check:
     case Command::explain:

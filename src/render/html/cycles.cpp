@@ -58,6 +58,7 @@ std::vector<int> blamed_gpus(const Report& report) {
 }  // namespace
 
 void show_burn_in(Markup& out, const Report& report) {
+  if (!has_own_burn_in(report)) return;
   Transcript table;
   add_burn_in(table.page(), report);
   if (table.empty()) return;

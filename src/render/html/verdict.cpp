@@ -79,7 +79,13 @@ void show_verdict(Markup& out, const Report& report) {
                                   seconds >= 0.005 ? figure(seconds) + " s" : ""}) {
     if (!fact.empty()) out.add("<li>{}", {fact});
   }
-  out.add("</ul></header>\n");
+  out.add("</ul>");
+  if (const std::string step = next_step(report); !step.empty()) {
+    out.add("<p>");
+    out.prose(step);
+    out.add("</p>");
+  }
+  out.add("</header>\n");
 }
 
 void show_findings(Markup& out, const Report& report) {

@@ -75,6 +75,12 @@ std::optional<double> new_errors(const GpuState& state, const Gpu& gpu) {
 
 }  // namespace
 
+bool has_own_burn_in(const Report& report) {
+  return report.request.command != Command::explain ||
+         std::ranges::any_of(report.seen.states,
+                             [](const GpuState& each) { return each.cycle.has_value(); });
+}
+
 void add_burn_in(Page& page, const Report& report) {
   Table table{{{Align::left, 0, 0}}, {{page.title("burn-in"), {"GPU", Tone::faint}}}};
   table.columns.resize(2 + most_cycles, {Align::right, 0, 1});

@@ -49,11 +49,11 @@ Row rate_row(const Figures& figures, bool mark_speed_only) {
           {mark_speed_only && is_speed_only(first) ? "speed only" : "", Tone::faint}};
 }
 
-void add_rates(Page& page, Check check, const Figures& figures) {
+void add_rates(Page& page, const std::string& name, const Figures& figures) {
   const bool all_speed_only =
       std::none_of(figures.begin(), figures.end(),
                    [](const Measurement* each) { return each->verified || each->tool.empty(); });
-  Cell title = page.title(std::string(name_of(check)) + (all_speed_only ? " [speed only]" : ""));
+  Cell title = page.title(name + (all_speed_only ? " [speed only]" : ""));
   title.span = 2;
   Table table{
       {{Align::left, 6, 0},
@@ -157,11 +157,12 @@ std::vector<Check> checks_in(const Report& report) {
 }
 
 Figures figures_of(const Report& report, Check check) {
+  const bool cycles_shown = has_own_burn_in(report);
   Figures figures =
       without_smaller_sizes(those(report.seen.measurements, [&](const Measurement& each) {
         // The burn-in's own figures are shown cycle by cycle.
         return check_of(each.metric) == check &&
-               (check != Check::burn_in || !is_known(each.metric));
+               (check != Check::burn_in || !is_known(each.metric) || !cycles_shown);
       }));
   std::stable_sort(
       figures.begin(), figures.end(), [](const Measurement* one, const Measurement* other) {
@@ -190,7 +191,7 @@ std::vector<Figures> rate_rows(const Figures& figures) {
 }
 
 void add_remarks(Page& page, const Report& report, Check check, const Figures& figures) {
-  if (check != Check::burn_in) add_proofs(page, report, check);
+  if (check != Check::burn_in || !has_own_burn_in(report)) add_proofs(page, report, check);
   add_conventions(page, figures);
   if (check == Check::nccl) add_nccl_setup(page, report);
   if (check == Check::host_link && passes_a_degraded_link(report, figures)) {
@@ -198,22 +199,26 @@ void add_remarks(Page& page, const Report& report, Check check, const Figures& f
   }
 }
 
-void add_checks(Page& page, const Report& report) {
-  for (const Check check : checks_in(report)) {
-    if (check == Check::burn_in) add_burn_in(page, report);
-    const Figures figures = figures_of(report, check);
-    Page proofs({}, false);
-    add_remarks(proofs, report, check, figures);
-    if (figures.empty() && proofs.text().empty()) continue;
-    page.gap();
-    if (figures.empty()) {
-      page.line({page.title(std::string(name_of(check)))});
-    } else {
-      add_rates(page, check, figures);
-    }
-    add_remarks(page, report, check, figures);
-    if (check == Check::peer) add_pairs(page, report, figures);
+void add_check(Page& page, const Report& report, Check check) {
+  if (check == Check::burn_in && has_own_burn_in(report)) add_burn_in(page, report);
+  const Figures figures = figures_of(report, check);
+  Page proofs({}, false);
+  add_remarks(proofs, report, check, figures);
+  if (figures.empty() && proofs.text().empty()) return;
+  page.gap();
+  const bool imported_load = check == Check::burn_in && !has_own_burn_in(report);
+  const std::string name(imported_load ? "load" : name_of(check));
+  if (figures.empty()) {
+    page.line({page.title(name)});
+  } else {
+    add_rates(page, name, figures);
   }
+  add_remarks(page, report, check, figures);
+  if (check == Check::peer) add_pairs(page, report, figures);
+}
+
+void add_checks(Page& page, const Report& report) {
+  for (const Check check : checks_in(report)) add_check(page, report, check);
 }
 
 }  // namespace gpuvet::render

@@ -72,9 +72,30 @@ void add_verdict(Page& page, const Report& report) {
   page.gap();
   // A look-up judges nothing, so it must not read as a machine that passed.
   if (!report.expected_rates.empty()) return page.line({{report.summary, Tone::strong}});
+  if (const std::string step = next_step(report); !step.empty())
+    page.hanging({"Next", Tone::strong}, 6, {step});
   page.line({{page.title(word).text, tones.at(verdict)},
              {std::string(summary_without_mark(report))},
              {seconds >= 0.005 ? fmt::format("({} s)", figure(seconds)) : "", Tone::faint}});
+}
+
+std::vector<std::string> phrases_of(const Report& report, const std::vector<Skip>& skips) {
+  std::vector<std::string> phrases;
+  const auto key = [](const Skip& skip) {
+    return std::tuple(skip.check, skip.reason, skip.wanted);
+  };
+  for (const std::vector<Skip>& alike : grouped(skips, key)) {
+    std::vector<int> gpus;
+    for (const Skip& skip : alike) gpus.insert(gpus.end(), skip.gpus.begin(), skip.gpus.end());
+    const Skip& skip = alike.front();
+    // What a whole node left undone belongs to no one check.
+    const bool whole = spans_nodes(report) && skip.check == Check::driver;
+    const std::string what =
+        whole ? "" : joined({std::string(name_of(skip.check)), gpus_phrase(gpus)}, " on ");
+    phrases.push_back(joined({what, skip.reason}, ": ") +
+                      (skip.wanted ? " (leaves the run incomplete)" : ""));
+  }
+  return phrases;
 }
 
 }  // namespace
@@ -117,22 +138,7 @@ std::vector<std::string> untested_phrases(const Report& report) {
 }
 
 std::vector<std::string> skip_phrases(const Report& report) {
-  std::vector<std::string> phrases;
-  const auto key = [](const Skip& skip) {
-    return std::tuple(skip.check, skip.reason, skip.wanted);
-  };
-  for (const std::vector<Skip>& alike : grouped(report.seen.skipped, key)) {
-    std::vector<int> gpus;
-    for (const Skip& skip : alike) gpus.insert(gpus.end(), skip.gpus.begin(), skip.gpus.end());
-    const Skip& skip = alike.front();
-    // What a whole node left undone belongs to no one check.
-    const bool whole = spans_nodes(report) && skip.check == Check::driver;
-    const std::string what =
-        whole ? "" : joined({std::string(name_of(skip.check)), gpus_phrase(gpus)}, " on ");
-    phrases.push_back(joined({what, skip.reason}, ": ") +
-                      (skip.wanted ? " (leaves the run incomplete)" : ""));
-  }
-  return phrases;
+  return phrases_of(report, report.seen.skipped);
 }
 
 void add_closing(Page& page, const Report& report, bool for_file) {
@@ -144,6 +150,36 @@ void add_closing(Page& page, const Report& report, bool for_file) {
     page.gap();
     page.line({{"Take out", Tone::strong}, {compact_hosts(report.fleet.bad_nodes)}});
   }
+  add_verdict(page, report);
+}
+
+void add_brief_closing(Page& page, const Report& report) {
+  constexpr std::size_t indent = 12;
+  for (const Finding& finding : report.findings) {
+    if (finding.severity > Severity::info) add_finding(page, finding, false);
+  }
+  page.gap();
+  const auto remark = [&](const std::string& lead, const std::string& text) {
+    if (!text.empty()) page.hanging({lead, Tone::strong}, indent, {text});
+  };
+  std::vector<std::string> facts;
+  for (const Finding& finding : report.findings) {
+    const std::string title(row_of(finding.code).title);
+    if (finding.severity == Severity::info && !has(facts, title)) facts.push_back(title);
+  }
+  remark("Info", joined(facts, "; "));
+  std::vector<Skip> parts = report.seen.skipped;
+  std::erase_if(parts, [&](const Skip& skip) { return !has_begun(report, skip.check); });
+  for (const std::string& phrase : phrases_of(report, parts)) remark("Skipped", phrase);
+  const std::vector<std::string>& notes = report.seen.notes;
+  const bool passed = report.verdict == Verdict::pass;
+  for (const std::string& note : notes) remark("Note", passed ? "" : note);
+  remark("Not tested", joined(untested_phrases(report), "; "));
+  page.hanging(
+      {}, indent,
+      {fmt::format("--verbose shows every figure{}.",
+                   passed && !notes.empty() ? ", and " + counted(notes.size(), "note") : ""),
+       Tone::faint});
   add_verdict(page, report);
 }
 

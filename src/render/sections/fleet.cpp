@@ -54,7 +54,7 @@ FleetTable crossings_table(const std::vector<Crossing>& crossings) {
   }
   FleetTable table{fmt::format("Between nodes: {} in {}", counted(crossings.size(), "pairing"),
                                counted(static_cast<std::size_t>(rounds) + 1, "round")),
-                   {{"NVSHMEM", "median", "range", "unit", "slow"}}};
+                   {{"", "median", "range", "unit", "slow"}}};
   const auto name = [](const Measurement* each) { return crossing_series(*each); };
   for (Figures& alike : grouped(figures, name)) {
     const auto slower = [](const auto* one, const auto* other) {

@@ -20,6 +20,8 @@ std::string links_phrase(const Report& report, const Gpu& gpu) {
 std::string model_phrase(const Gpu& gpu) {
   return joined({gpu.name.empty() ? "model unknown" : gpu.name,
                  gpu.sm_count ? fmt::format("{} SMs", *gpu.sm_count) : "",
+                 gpu.memory ? fmt::format("{:.0f} GiB", gpu.memory->real() / gib(1).real()) : "",
+                 gpu.power_limit_w ? fmt::format("{:.0f} W limit", *gpu.power_limit_w) : "",
                  gpu.mig.value_or(false) ? "MIG" : ""});
 }
 

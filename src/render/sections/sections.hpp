@@ -11,6 +11,12 @@ void add_header(Page& page, const Report& report);
 /// Findings, what was skipped, notes, what was not tested, and last the verdict.
 void add_closing(Page& page, const Report& report, bool for_file);
 
+/// The same with a line for each remark, after `add_overview` has said which checks did not run.
+void add_brief_closing(Page& page, const Report& report);
+
+/// A line for each check, and then the tables of those that have a finding.
+void add_overview(Page& page, const Report& report);
+void add_check(Page& page, const Report& report, Check check);
 void add_checks(Page& page, const Report& report);
 void add_burn_in(Page& page, const Report& report);
 void add_expected_rates(Page& page, const Report& report);
@@ -26,8 +32,8 @@ void add_nics(Page& page, const Machine& machine);
 void add_watch(Page& page, const Report& report);
 void add_fleet(Page& page, const Report& report);
 
-/// What `check` proved, each once with all its GPUs, and where it went wrong.
 void add_nccl_setup(Page& page, const Report& report);
+/// What `check` proved, each once with all its GPUs, and where it went wrong.
 void add_proofs(Page& page, const Report& report, Check check);
 /// The rates between GPUs as matrices, and the wires that carried them.
 void add_pairs(Page& page, const Report& report, const Figures& figures);
@@ -73,6 +79,12 @@ std::string finding_subject(const Finding& finding);
 std::vector<std::string> identity_lines(const Finding& finding);
 Cell criterion_cell(CriterionStatus status);
 std::vector<std::string> skip_phrases(const Report& report);
+/// What to do with the machine. Empty for a command that does not check one.
+std::string next_step(const Report& report);
+/// Whether any of the check ran.
+bool has_begun(const Report& report, Check check);
+/// An imported rate of arithmetic is filed under the burn-in too.
+bool has_own_burn_in(const Report& report);
 
 std::vector<std::string> untested_phrases(const Report& report);
 
