@@ -33,7 +33,7 @@ gpuvet_library(run USES checks nccl pes measure plan expect discover sim process
 gpuvet_library(import USES logs expect model)
 gpuvet_library(judge USES logs expect model)
 gpuvet_library(fleet USES judge expect model)
-gpuvet_library(cluster USES fleet nccl pes sim process model)
+gpuvet_library(cluster USES fleet judge nccl pes sim process model)
 gpuvet_library(render USES expect model)
 gpuvet_library(cli USES render cluster fleet judge import run nccl pes expect sim process model)
 gpuvet_library(mpi USES cli cluster model)

@@ -52,7 +52,7 @@ class TemporaryFile {
 inline namespace v1 {
 
 std::string render(const Report& report, Format format, const std::string& program) {
-  if (format == Format::text) return explain(report, program, {});
+  if (format == Format::text) return explain(report, program, {"--verbose"});
   if (format == Format::json && !report.json.empty()) return report.json;
   constexpr std::array extensions{".txt", ".json", ".html", ".md", ".csv", ".prom"};
   const TemporaryFile file(extensions.at(static_cast<std::size_t>(format)));

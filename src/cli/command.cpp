@@ -52,6 +52,15 @@ void add_output_options(CLI::App& command, OutputOptions& options) {
                   });
 }
 
+void add_verbose_option(CLI::App& command, OutputOptions& options) {
+  options.brief = true;
+  command
+      .add_flag_callback(
+          "-v,--verbose", [&] { options.brief = false; },
+          "Print every figure of a check, and not one line for each")
+      ->excludes("--quiet");
+}
+
 void add_bad_nodes_option(CLI::App& command, OutputOptions& options) {
   add_text_option(command, "--bad-nodes", "FILE",
                   "Write the nodes to take out here, as Slurm lists them",

@@ -34,6 +34,8 @@ void add_repeated_option(CLI::App& command, const std::string& name, const std::
 
 /// --json, --output and the others that say how a report is delivered.
 void add_output_options(CLI::App& command, OutputOptions& options);
+/// For a command that can show the report of a check, which is then brief by default.
+void add_verbose_option(CLI::App& command, OutputOptions& options);
 void add_bad_nodes_option(CLI::App& command, OutputOptions& options);
 /// --expect FILE.
 void add_expect_option(CLI::App& command, expect::Overrides& overrides, OutputOptions& output);

@@ -50,7 +50,7 @@ TEST(BurnIn, AddsNoSecondFindingForAFaultThatIsAlreadyFound) {
 }
 
 TEST(BurnIn, ShowsEachCycleWithTheGrowthOfErrors) {
-  const Finished run = burn("--only burn-in --fault pcie-replays:gpu=0");
+  const Finished run = burn("--verbose --only burn-in --fault pcie-replays:gpu=0");
   EXPECT_THAT(run.out, testing::ContainsRegex("burn-in \\[simulated\\] +GPU +1 +2 +3\n"));
   EXPECT_THAT(run.out,
               testing::ContainsRegex("errors so far +0( +[1-9][0-9]*){3}\n +1 +0 +0 +0\n"));

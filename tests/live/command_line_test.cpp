@@ -82,8 +82,9 @@ TEST(ATerminal, GetsColourAndProgressAndAPipeGetsNeither) {
 TEST(OutputFiles, HoldTheReportAndReplaceOldOnesWhole) {
   const ScratchFolder folder;
   std::ofstream(folder.path("a.json")) << "old";
-  const Finished run = run_gpuvet(fmt::format("--simulate h100-vm --output {} --output {}",
-                                              folder.path("a.json"), folder.path("a.txt")));
+  const Finished run =
+      run_gpuvet(fmt::format("--simulate h100-vm --verbose --output {} --output {}",
+                             folder.path("a.json"), folder.path("a.txt")));
   EXPECT_EQ(report_from_json(contents_of(folder.path("a.json"))).verdict, Verdict::pass);
   EXPECT_EQ(contents_of(folder.path("a.txt")), run.out);
   EXPECT_EQ(run_gpuvet("--simulate h100-vm --devices 4 --output " + folder.path("a.txt")).status,

@@ -111,6 +111,7 @@ Skipped
 Not tested
   the network
 
+Next  Take it out of service. If it is rented, ask for another.
 FAIL  GPU 3 is slow  (2.4 s)
 )"));
 }

@@ -60,13 +60,7 @@ std::shared_ptr<LiveCommand> add_check_options(CLI::App& command) {
                   });
   add_text_option(command, "--duration", "TIME", "How long the burn-in of --level deep runs (60s)",
                   [&](const std::string& text) { request.duration = parse_duration(text); });
-  OutputOptions& output = live->output();
-  output.brief = true;
-  command
-      .add_flag_callback(
-          "-v,--verbose", [&output] { output.brief = false; },
-          "Print every figure, and not one line a check")
-      ->excludes("--quiet");
+  add_verbose_option(command, live->output());
   live->settle_options = [skipped, &request, &command] {
     if (command.count("--duration") > 0 && request.level != Level::deep) {
       throw UsageError("--duration needs --level deep; --time-limit bounds any run");

@@ -54,6 +54,7 @@ void add_explain_options(CLI::App& command, ExplainOptions& options) {
                   [&](const std::string& text) { options.error = text; });
   add_expect_option(command, options.overrides, options.output);
   add_output_options(command, options.output);
+  add_verbose_option(command, options.output);
 }
 
 void check_combination(const ExplainOptions& options) {

@@ -104,8 +104,10 @@ void find_slow_collectives(Inquiry& inquiry) {
   file_slow_adapters(inquiry);
   const Reading* worst = slowest_collective(inquiry, false);
   if (worst == nullptr) return;
-  const bool explained = inquiry.explained(Code::allreduce_slow) ||
-                         (worst->figure->verified && inquiry.found(Code::peer_disabled));
+  const bool explained =
+      inquiry.explained(Code::allreduce_slow) ||
+      (worst->expected.wire == Wire::pcie && inquiry.found(Code::host_link_slow)) ||
+      (worst->figure->verified && inquiry.found(Code::peer_disabled));
   if (worst->excused_by() == Severity::warn && explained) return;
   inquiry.add(
       Code::allreduce_slow,

@@ -13,7 +13,8 @@ void add_hello(Page& page, const Report& report) {
 std::string text(const Report& report, TextStyle style) {
   Page page(style, is_simulated(report));
   add_header(page, report);
-  if (style.brief && report.request.command == Command::check) {
+  // This gpuvet cannot tell which of a later one's figures matter.
+  if (style.brief && report.request.command == Command::check && !report.later.any) {
     add_overview(page, report);
     add_brief_closing(page, report);
     return page.text();

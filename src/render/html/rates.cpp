@@ -50,7 +50,9 @@ void show_rates(Markup& out, const Report& report) {
     Transcript remarks;
     add_remarks(remarks.page(), report, check, figures);
     if (figures.empty() && remarks.empty()) continue;
-    out.add("<div class='check'><h3>{}</h3>\n", {row_of(check).title});
+    const bool imported_load = check == Check::burn_in && !has_own_burn_in(report);
+    out.add("<div class='check'><h3>{}</h3>\n",
+            {imported_load ? "Under load" : row_of(check).title});
     std::map<std::pair<Metric, std::optional<ComputeType>>, double> best;
     for (const Measurement* each : figures) {
       double& of_its_kind = best[{each->metric, each->type}];
