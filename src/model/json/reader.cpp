@@ -1,9 +1,9 @@
-// Fills structures from the events of the scanner.
+// Fills structures from the events of nlohmann's parser.
 
 #include <span>
 
 #include "model/json/fields.hpp"
-#include "model/json/scanner.hpp"
+#include "model/json/tree.hpp"
 
 namespace gpuvet::json {
 namespace {
@@ -30,11 +30,6 @@ bool nests_too_deep(std::string_view text) {
 }
 
 [[noreturn]] void refuse_depth() { throw UsageError("the JSON is nested more than 64 deep"); }
-
-/// Most keys that differ do so in their length or their first letter, which takes no call to see.
-bool is_key(std::string_view name, std::string_view key) {
-  return name.size() == key.size() && !key.empty() && name.front() == key.front() && name == key;
-}
 
 /// Writes a value of unknown shape out again, as its parts are read.
 class Copy {
@@ -86,42 +81,44 @@ class Reader {
   }
   void leave_path() { frames_.clear(); }
 
-  void null() {
+  bool null() {
     if (copy_) return copy_verbatim("null");
     const Frame* frame = frames_.empty() ? nullptr : &frames_.back();
     if (frame == nullptr || frame->fields == nullptr) return take({});
-    if (manner_ == Manner::lenient || next_.codec->unwrap != nullptr) return;
+    if (manner_ == Manner::lenient || next_.codec->unwrap != nullptr) return true;
     const Field& field = frame->fields->list[frame->next - 1];
     std::string fresh;
     write_out(
         *field.codec, static_cast<const char*>(frame->fields->fresh) + field.offset,
         [&](std::string_view piece) { fresh += piece; }, false);
     read_into(next_, fresh, manner_);
+    return true;
   }
-  void boolean(bool value) {
+  bool boolean(bool value) {
     if (copy_) return copy_verbatim(value ? "true" : "false");
-    take({Scalar::Kind::boolean, value ? 1U : 0U});
+    return take({Scalar::Kind::boolean, value ? 1U : 0U});
   }
-  void number_unsigned(std::uint64_t value) {
+  bool number_unsigned(std::uint64_t value) {
     if (copy_) return copy_verbatim(std::to_string(value));
-    take({Scalar::Kind::natural, value, static_cast<double>(value)});
+    return take({Scalar::Kind::natural, value, static_cast<double>(value)});
   }
-  void number_integer(std::int64_t value) {
+  bool number_integer(std::int64_t value) {
     if (copy_) return copy_verbatim(std::to_string(value));
-    take({Scalar::Kind::negative, static_cast<std::uint64_t>(value), static_cast<double>(value)});
+    return take(
+        {Scalar::Kind::negative, static_cast<std::uint64_t>(value), static_cast<double>(value)});
   }
-  void number_float(double value, std::string_view digits) {
+  bool number_float(double value, const std::string& digits) {
     if (copy_) return copy_verbatim(digits);
-    take({Scalar::Kind::real, 0, value});
+    return take({Scalar::Kind::real, 0, value});
   }
-  void string(std::string_view text) {
+  bool string(const std::string& text) {
     if (copy_) {
       copy_->value().text(text);
       return keep_copy();
     }
     if (derived_ != nullptr) *derived_ = text;
     const Slot slot = place();
-    if (slot.codec == nullptr) return;
+    if (slot.codec == nullptr) return true;
     if (slot.codec->read_any_name == nullptr || later() == nullptr) {
       slot.codec->read(slot.value, {.kind = Scalar::Kind::text, .text = text});
     } else if (const Naming naming = slot.codec->read_any_name(slot.value, text);
@@ -131,64 +128,66 @@ class Reader {
     } else if (naming == Naming::later) {
       later()->any = true;
     }
+    return true;
   }
+  bool binary(const Tree::binary_t& /*bytes*/) { return take({}); }
 
-  void start_array() {
+  bool start_array(std::size_t /*size*/) {
     if (copy_) copy_->open('[');
     const Slot slot = enter();
-    if (slot.codec == nullptr) return;
+    if (slot.codec == nullptr) return true;
     if (slot.codec->clear == nullptr) slot.codec->read(slot.value, {});
     slot.codec->clear(slot.value);
+    return true;
   }
-  void end_array() { leave(); }
+  bool end_array() { return leave(); }
 
-  void start_object() {
+  bool start_object(std::size_t /*size*/) {
     if (copy_) copy_->open('{');
     const Slot slot = enter();
-    if (slot.codec == nullptr || slot.codec->add_entry != nullptr) return;
+    if (slot.codec == nullptr || slot.codec->add_entry != nullptr) return true;
     if (slot.codec->fields == nullptr) slot.codec->read(slot.value, {});
     Frame& frame = frames_.back();
     frame.fields = &slot.codec->fields();
-    if (frame.fields->close != nullptr) derived_texts_ = {};
     if (const auto offset = frame.fields->later) {
       frame.later = reinterpret_cast<LaterValues*>(static_cast<char*>(slot.value) + *offset);
     }
+    return true;
   }
 
-  void key(std::string_view name) {
+  bool key(const std::string& name) {
     Frame& frame = frames_.back();
     next_ = {};
     derived_ = nullptr;
     frame.key = {};
     if (copy_) copy_->key(name);
     if (frame.fields == nullptr) {
-      if (frame.slot.codec != nullptr)
-        next_ = frame.slot.codec->add_entry(frame.slot.value, std::string(name));
-      return;
-    }
-    for (std::size_t at = 0; at < derived_texts_.size(); ++at) {
-      if (!is_key(name, frame.fields->derived.at(at))) continue;
-      if (frame.fields->close != nullptr) derived_ = &derived_texts_.at(at);
-      return;
+      if (frame.slot.codec != nullptr) next_ = frame.slot.codec->add_entry(frame.slot.value, name);
+      return true;
     }
     // Keys mostly come in the order in which they are written.
     const std::vector<Field>& list = frame.fields->list;
     for (std::size_t tried = 0, at = frame.next; tried < list.size(); ++tried, ++at) {
       if (at == list.size()) at = 0;
-      if (!is_key(name, list[at].key)) continue;
+      if (list[at].key != name) continue;
       frame.key = list[at].key;
       frame.next = at + 1;
       next_ = {list[at].codec, static_cast<char*>(frame.slot.value) + list[at].offset};
-      return;
+      return true;
     }
-    if (manner_ == Manner::overlay)
-      throw UsageError(std::string(name.substr(0, 200)) + ": unknown key");
-    if (later() != nullptr) copy_.emplace(std::string(name));
+    if (manner_ == Manner::overlay) throw UsageError(name.substr(0, 200) + ": unknown key");
+    for (std::size_t at = 0; at < frame.derived.size(); ++at) {
+      if (name.empty() || name != frame.fields->derived.at(at)) continue;
+      derived_ = &frame.derived.at(at);
+      return true;
+    }
+    if (later() != nullptr) copy_.emplace(name);
+    return true;
   }
 
-  void end_object() {
+  bool end_object() {
     if (frames_.back().fields == nullptr) return leave();
-    const Frame frame = frames_.back();
+    const Frame frame = std::move(frames_.back());
     frames_.pop_back();
     derived_ = nullptr;
     for (const std::string_view name : frame.fields->required) {
@@ -196,7 +195,14 @@ class Reader {
       while (frame.fields->list.at(at).key != name) ++at;
       if ((frame.given >> at & 1U) == 0) throw UsageError(std::string(name) + ": is missing");
     }
-    if (frame.fields->close != nullptr) frame.fields->close(frame.slot.value, derived_texts_);
+    if (frame.fields->close != nullptr) frame.fields->close(frame.slot.value, frame.derived);
+    return true;
+  }
+
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const Tree::exception& error) {
+    leave_path();
+    refuse_syntax(error.what());
   }
 
  private:
@@ -209,6 +215,7 @@ class Reader {
     std::uint64_t given = 0;       ///< a bit for each field
     std::size_t items = 0;         ///< of a list, so far
     LaterValues* later = nullptr;  ///< its own, or those of the structure that it is in
+    std::array<std::string, 2> derived;
   };
 
   LaterValues* later() const { return frames_.empty() ? nullptr : frames_.back().later; }
@@ -223,24 +230,25 @@ class Reader {
     return path;
   }
 
-  void copy_verbatim(std::string_view json) {
+  bool copy_verbatim(std::string_view json) {
     copy_->value().verbatim(json);
-    keep_copy();
+    return keep_copy();
   }
 
-  void keep_copy() {
+  bool keep_copy() {
     if (auto member = copy_->finish()) {
       later()->members.emplace(later_path(), std::move(*member));
       later()->any = true;
       copy_.reset();
     }
+    return true;
   }
 
-  void leave() {
+  bool leave() {
     frames_.pop_back();
-    if (!copy_) return;
+    if (!copy_) return true;
     copy_->close();
-    keep_copy();
+    return keep_copy();
   }
 
   /// Where the value that starts now belongs.
@@ -262,9 +270,10 @@ class Reader {
                                                                   : slot;
   }
 
-  void take(const Scalar& scalar) {
+  bool take(const Scalar& scalar) {
     const Slot slot = place();
     if (slot.codec != nullptr) slot.codec->read(slot.value, scalar);
+    return true;
   }
 
   Slot enter() {
@@ -277,8 +286,7 @@ class Reader {
   }
 
   std::vector<Frame> frames_;
-  Slot next_;                                 ///< of the key that was read last
-  std::array<std::string, 2> derived_texts_;  ///< of the open structure that has a `close`
+  Slot next_;                       ///< of the key that was read last
   std::string* derived_ = nullptr;  ///< where its string goes, if that key is a derived one
   std::optional<Copy> copy_;        ///< of its value, if that key is unknown
   std::size_t room_;
@@ -288,11 +296,11 @@ class Reader {
 }  // namespace
 
 void read_into(Slot slot, std::string_view text, Manner manner) {
+  // The parser would take it for the end, and pass over whatever follows.
+  if (text.find('\0') != std::string_view::npos) throw UsageError("not valid JSON: it holds a NUL");
   Reader reader(slot, text.size(), manner);
   try {
-    Scanner(text, reader).scan();
-  } catch (const SyntaxError&) {
-    throw;
+    Tree::sax_parse(text.data(), text.data() + text.size(), &reader);
   } catch (const UsageError& error) {
     throw UsageError(reader.path() + error.what());
   }
