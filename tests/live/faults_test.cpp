@@ -24,8 +24,9 @@ void PrintTo(const Planted& planted, std::ostream* out) { *out << planted.fault;
 class OneFault : public testing::TestWithParam<Planted> {};
 
 TEST_P(OneFault, GivesItsFindingAndNoOther) {
-  const Finished run =
-      run_gpuvet(fmt::format("--json --simulate hgx-h100 --fault {}", GetParam().fault));
+  // None of these faults is NCCL's, whose own tests give the sanitizers its code.
+  const Finished run = run_gpuvet(fmt::format("--json --simulate hgx-h100 --fault {} {}",
+                                              GetParam().fault, every_seed ? "" : "--skip nccl"));
   const Report report = run.report();
   EXPECT_THAT(alarms(report), ElementsAre(GetParam().alarm));
   EXPECT_EQ(run.status, GetParam().status);
