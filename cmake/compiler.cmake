@@ -31,8 +31,8 @@ if(GPUVET_WERROR)
 endif()
 
 # With no build type, code outside the hot paths gets -O1: it waits on the GPU, and -O2 would only
-# make it slower to build. Instrumented code takes far longer to optimise than its tests take to run.
-if(NOT CMAKE_BUILD_TYPE AND NOT GPUVET_SANITIZE)
+# make it slower to build. At -O0 the sanitized tests would lose more time than the build saves.
+if(NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O1)
 endif()
 

@@ -24,9 +24,8 @@ void PrintTo(const Planted& planted, std::ostream* out) { *out << planted.fault;
 class OneFault : public testing::TestWithParam<Planted> {};
 
 TEST_P(OneFault, GivesItsFindingAndNoOther) {
-  // None of these faults is NCCL's, whose own tests give the sanitizers its code.
-  const Finished run = run_gpuvet(fmt::format("--json --simulate hgx-h100 --fault {} {}",
-                                              GetParam().fault, every_seed ? "" : "--skip nccl"));
+  const Finished run =
+      run_gpuvet(fmt::format("--json --simulate hgx-h100 --fault {}", GetParam().fault));
   const Report report = run.report();
   EXPECT_THAT(alarms(report), ElementsAre(GetParam().alarm));
   EXPECT_EQ(run.status, GetParam().status);
