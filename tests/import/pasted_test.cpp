@@ -6,7 +6,6 @@
 #include "model/json.hpp"
 #include "model/topology.hpp"
 #include "model/values/usage_error.hpp"
-#include "support/sanitized.hpp"
 
 namespace gpuvet::import_tests {
 namespace {
@@ -77,15 +76,12 @@ std::optional<Evidence> unless_refused(const std::string& text) {
   }
 }
 
-/// A prime, so that the cuts fall on every column of a table.
-constexpr std::size_t cut_step = test::every_seed ? 1 : 7;
-
 TEST(Pasted, ACutAtAnyByteInventsNoFigureAndAdmitsToWhatIsLost) {
   for (const std::string_view name : {"nvbandwidth.txt", "nvbandwidth.json", "p2p.txt",
                                       "bandwidth-test.txt", "peer-bandwidth.txt", "nccl.log"}) {
     const std::string text = fixture(name);
     const Lines whole = figures_of(evidence_of({text}));
-    for (std::size_t length = 0; length < text.size(); length += cut_step) {
+    for (std::size_t length = 0; length < text.size(); ++length) {
       const auto evidence = unless_refused(text.substr(0, length));
       ASSERT_TRUE(evidence || length < text.size() / 4) << name << " cut at " << length;
       if (!evidence || figures_of(*evidence) == whole) continue;
@@ -106,7 +102,7 @@ TEST(Pasted, ACutAtAnyByteInventsNoFigureAndAdmitsToWhatIsLost) {
 TEST(Pasted, ACutAtAnyByteMakesNoLinkLookWorse) {
   for (const std::string_view name : {"smi-q.txt", "smi-topo.txt", "smi-nvlink.txt"}) {
     const std::string text = fixture(name);
-    for (std::size_t length = 0; length < text.size(); length += cut_step) {
+    for (std::size_t length = 0; length < text.size(); ++length) {
       const Machine machine = unless_refused(text.substr(0, length)).value_or(Evidence{}).machine;
       for (const PeerFacts& facts : machine.peers) ASSERT_EQ(facts.label, "NV18") << length;
       for (const Gpu& gpu : machine.gpus) {

@@ -7,9 +7,15 @@
 #include <fstream>
 
 #include "support/program.hpp"
-#include "support/sanitized.hpp"
 
 namespace gpuvet::test {
+
+/// Sanitized code runs several times as slowly, and it needs each path once, not each seed.
+#ifdef GPUVET_SANITIZED
+constexpr bool every_seed = false;
+#else
+constexpr bool every_seed = true;
+#endif
 
 /// The findings above `info`, sorted, each as "fail peer-slow 1,0".
 inline std::vector<std::string> alarms(const Report& report) {
