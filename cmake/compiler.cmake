@@ -31,7 +31,7 @@ if(GPUVET_WERROR)
 endif()
 
 # With no build type, code outside the hot paths gets -O1: it waits on the GPU, and -O2 would only
-# make it slower to build. At -O0 the sanitized tests would lose more time than the build saves.
+# make it slower to build. Sanitized code gets it too, because its tests run far slower at -O0.
 if(NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O1)
 endif()
