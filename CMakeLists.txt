@@ -39,15 +39,19 @@ gpuvet_library(cli USES render cluster fleet judge import run nccl pes expect si
 gpuvet_library(mpi USES cli cluster model)
 
 target_link_libraries(gpuvet_driver PUBLIC ${CMAKE_DL_LIBS})
+target_include_directories(gpuvet_model SYSTEM PRIVATE "${rapidjson_INCLUDE_DIR}")
 target_link_libraries(gpuvet_cli PUBLIC CLI11::CLI11)
 target_link_libraries(gpuvet_import PRIVATE gpuvet_pugixml gpuvet_zlib)
 
 # Host-side filling and checking must keep up with the PCIe link; the simulator moves real bytes.
 # The host also repeats the SMs' arithmetic.
 target_compile_options(gpuvet_kernels PRIVATE -O3)
-# `compare` reads hundreds of megabytes of JSON.
-target_compile_options(gpuvet_model PRIVATE $<$<NOT:$<BOOL:${GPUVET_SANITIZE}>>:-O2>)
-target_compile_options(gpuvet_sim PRIVATE $<IF:$<BOOL:${GPUVET_SANITIZE}>,-O1,-O2>)
+if(NOT GPUVET_SANITIZE)
+  target_compile_options(gpuvet_sim PRIVATE -O2)
+  # `compare` reads gigabytes of JSON.
+  target_compile_options(gpuvet_model PRIVATE -O2)
+  set_source_files_properties(src/model/json/reader.cpp PROPERTIES COMPILE_OPTIONS -O3)
+endif()
 
 gpuvet_compile_kernels(src/checks/kernels.cu images)
 gpuvet_embed(gpuvet_kernels kernel_images FILES ${images} BUILD "${GPUVET_KERNEL_BUILD}")

@@ -4,6 +4,8 @@ find_package(Threads REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(CLI11 2 REQUIRED)
+# The CMake package of RapidJSON differs from one system to the next.
+find_path(rapidjson_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 
 # Their own CMake packages offer only the shared libraries, which a copied binary would then need.
 function(gpuvet_static_library name header library)

@@ -70,6 +70,16 @@ TEST(ReportJson, NamesWhatIsWrong) {
   EXPECT_THAT(refusal_of(start + std::string("{}}\0{", 5)), HasSubstr("not valid JSON"));
 }
 
+TEST(ReportJson, NamesTheLineOfBadSyntaxAndRefusesWhatNoValueHolds) {
+  const std::string start = "{\"schema\": 1, \"verdict\": \"pass\",\n\"machine\": {}";
+  EXPECT_EQ(refusal_of(start + "\n\"seconds\": 1}"),
+            "not valid JSON: line 3: missing a comma or '}' after an object member");
+  EXPECT_THAT(refusal_of(start + R"(, "seconds": 9e308})"), HasSubstr("out of range"));
+  for (const char* cut : {"\xF0", "\xF0\x9F", "\xFF\"}"})
+    EXPECT_THAT(refusal_of(start + R"(, "summary": ")" + cut), HasSubstr("invalid encoding"));
+  EXPECT_EQ(report_from_json("\xEF\xBB\xBF" + start + "}").verdict, Verdict::pass);
+}
+
 TEST(ReportJson, PassesOverWhatALaterVersionAdds) {
   const Report report = report_from_json(R"({"schema": 1, "new": [{"verdict": 1, "a": [[null]]}],
     "verdict": "fail", "machine": {"new": {"host": 1}, "host": "a", "wsl2": null}})");

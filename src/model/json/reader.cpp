@@ -1,35 +1,35 @@
-// Fills structures from the events of nlohmann's parser.
+// Fills structures from the events of RapidJSON's parser, which is several times as fast as that of
+// the tree.
 
+#include <fmt/format.h>
+#include <rapidjson/error/en.h>
+#include <rapidjson/reader.h>
+
+#include <charconv>
 #include <span>
 
 #include "model/json/fields.hpp"
-#include "model/json/tree.hpp"
+#include "model/json/refusals.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::json {
 namespace {
 
-constexpr std::size_t deepest = 64;
-
-[[noreturn]] void refuse_syntax(std::string_view message) {
-  throw UsageError("not valid JSON: " + std::string(message.substr(message.find("] ") + 2, 200)));
+template <class Number>
+bool read_all(std::string_view digits, Number& value) {
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
+  return error == std::errc() && end == digits.end();
 }
 
-/// Counted beforehand, because the parser's own callback takes quadratic time over long lists.
-bool nests_too_deep(std::string_view text) {
-  std::ptrdiff_t depth = 0;
-  bool quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char letter = text[i];
-    if (letter == '"') quoted = !quoted;
-    if (quoted && letter == '\\') ++i;
-    if (!quoted && (letter == ']' || letter == '}')) --depth;
-    if (!quoted && (letter == '[' || letter == '{') && std::cmp_greater(++depth, deepest))
-      return true;
-  }
-  return false;
+Scalar scalar_of(std::string_view digits) {
+  if (std::uint64_t whole = 0; read_all(digits, whole))
+    return {Scalar::Kind::natural, whole, static_cast<double>(whole)};
+  if (std::int64_t whole = 0; read_all(digits, whole))
+    return {Scalar::Kind::negative, static_cast<std::uint64_t>(whole), static_cast<double>(whole)};
+  double real = 0;
+  if (!read_all(digits, real)) throw UsageError("a number is out of range");
+  return {Scalar::Kind::real, 0, real};
 }
-
-[[noreturn]] void refuse_depth() { throw UsageError("the JSON is nested more than 64 deep"); }
 
 /// Writes a value of unknown shape out again, as its parts are read.
 class Copy {
@@ -79,7 +79,6 @@ class Reader {
     }
     return keys;
   }
-  void leave_path() { frames_.clear(); }
 
   bool null() {
     if (copy_) return copy_verbatim("null");
@@ -98,20 +97,10 @@ class Reader {
     if (copy_) return copy_verbatim(value ? "true" : "false");
     return take({Scalar::Kind::boolean, value ? 1U : 0U});
   }
-  bool number_unsigned(std::uint64_t value) {
-    if (copy_) return copy_verbatim(std::to_string(value));
-    return take({Scalar::Kind::natural, value, static_cast<double>(value)});
+  bool number(std::string_view digits) {
+    return copy_ ? copy_verbatim(digits) : take(scalar_of(digits));
   }
-  bool number_integer(std::int64_t value) {
-    if (copy_) return copy_verbatim(std::to_string(value));
-    return take(
-        {Scalar::Kind::negative, static_cast<std::uint64_t>(value), static_cast<double>(value)});
-  }
-  bool number_float(double value, const std::string& digits) {
-    if (copy_) return copy_verbatim(digits);
-    return take({Scalar::Kind::real, 0, value});
-  }
-  bool string(const std::string& text) {
+  bool string(std::string_view text) {
     if (copy_) {
       copy_->value().text(text);
       return keep_copy();
@@ -130,9 +119,8 @@ class Reader {
     }
     return true;
   }
-  bool binary(const Tree::binary_t& /*bytes*/) { return take({}); }
 
-  bool start_array(std::size_t /*size*/) {
+  bool start_array() {
     if (copy_) copy_->open('[');
     const Slot slot = enter();
     if (slot.codec == nullptr) return true;
@@ -142,7 +130,7 @@ class Reader {
   }
   bool end_array() { return leave(); }
 
-  bool start_object(std::size_t /*size*/) {
+  bool start_object() {
     if (copy_) copy_->open('{');
     const Slot slot = enter();
     if (slot.codec == nullptr || slot.codec->add_entry != nullptr) return true;
@@ -155,14 +143,15 @@ class Reader {
     return true;
   }
 
-  bool key(const std::string& name) {
+  bool key(std::string_view name) {
     Frame& frame = frames_.back();
     next_ = {};
     derived_ = nullptr;
     frame.key = {};
     if (copy_) copy_->key(name);
     if (frame.fields == nullptr) {
-      if (frame.slot.codec != nullptr) next_ = frame.slot.codec->add_entry(frame.slot.value, name);
+      if (frame.slot.codec != nullptr)
+        next_ = frame.slot.codec->add_entry(frame.slot.value, std::string(name));
       return true;
     }
     // Keys mostly come in the order in which they are written.
@@ -175,13 +164,14 @@ class Reader {
       next_ = {list[at].codec, static_cast<char*>(frame.slot.value) + list[at].offset};
       return true;
     }
-    if (manner_ == Manner::overlay) throw UsageError(name.substr(0, 200) + ": unknown key");
+    if (manner_ == Manner::overlay)
+      throw UsageError(std::string(name.substr(0, 200)) + ": unknown key");
     for (std::size_t at = 0; at < frame.derived.size(); ++at) {
       if (name.empty() || name != frame.fields->derived.at(at)) continue;
       derived_ = &frame.derived.at(at);
       return true;
     }
-    if (later() != nullptr) copy_.emplace(name);
+    if (later() != nullptr) copy_.emplace(std::string(name));
     return true;
   }
 
@@ -197,12 +187,6 @@ class Reader {
     }
     if (frame.fields->close != nullptr) frame.fields->close(frame.slot.value, frame.derived);
     return true;
-  }
-
-  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
-                   const Tree::exception& error) {
-    leave_path();
-    refuse_syntax(error.what());
   }
 
  private:
@@ -278,7 +262,7 @@ class Reader {
 
   Slot enter() {
     if (frames_.size() == deepest) {
-      leave_path();
+      frames_.clear();  // the path would be as deep
       refuse_depth();
     }
     frames_.push_back({.slot = place(), .later = later()});
@@ -293,26 +277,52 @@ class Reader {
   Manner manner_;
 };
 
+/// The Reader under the names that RapidJSON calls.
+struct Events : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Events> {
+  explicit Events(Reader& to) : reader(to) {}
+
+  // NOLINTBEGIN(readability-identifier-naming)
+  using Size = rapidjson::SizeType;
+  bool Null() { return reader.null(); }
+  bool Bool(bool value) { return reader.boolean(value); }
+  bool RawNumber(const char* text, Size size, bool /*copy*/) { return reader.number({text, size}); }
+  bool String(const char* text, Size size, bool /*copy*/) { return reader.string({text, size}); }
+  bool Key(const char* text, Size size, bool /*copy*/) { return reader.key({text, size}); }
+  bool StartObject() { return reader.start_object(); }
+  bool EndObject(Size /*members*/) { return reader.end_object(); }
+  bool StartArray() { return reader.start_array(); }
+  bool EndArray(Size /*items*/) { return reader.end_array(); }
+  // NOLINTEND(readability-identifier-naming)
+
+  Reader& reader;
+};
+
 }  // namespace
 
 void read_into(Slot slot, std::string_view text, Manner manner) {
   // The parser would take it for the end, and pass over whatever follows.
-  if (text.find('\0') != std::string_view::npos) throw UsageError("not valid JSON: it holds a NUL");
+  if (text.find('\0') != std::string_view::npos) refuse_syntax("it holds a NUL");
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  // The parser works in place, and reads all four bytes of a character that the end cuts short.
+  std::string buffer(text.size() + 4, '\0');
+  text.copy(buffer.data(), text.size());
+  rapidjson::InsituStringStream stream(buffer.data());
+  constexpr unsigned flags = rapidjson::kParseInsituFlag | rapidjson::kParseValidateEncodingFlag |
+                             rapidjson::kParseNumbersAsStringsFlag;
   Reader reader(slot, text.size(), manner);
+  Events events(reader);
+  rapidjson::ParseResult result;
   try {
-    Tree::sax_parse(text.data(), text.data() + text.size(), &reader);
+    result = rapidjson::Reader().Parse<flags>(stream, events);
   } catch (const UsageError& error) {
     throw UsageError(reader.path() + error.what());
   }
-}
-
-Tree parse_tree(std::string_view text) {
-  if (nests_too_deep(text)) refuse_depth();
-  try {
-    return Tree::parse(text.data(), text.data() + text.size());
-  } catch (const Tree::exception& error) {
-    refuse_syntax(error.what());
-  }
+  if (!result.IsError()) return;
+  std::string_view cause = rapidjson::GetParseError_En(result.Code());
+  cause.remove_suffix(1);  // its full stop
+  refuse_syntax(fmt::format("line {}: {}",
+                            std::ranges::count(text.substr(0, result.Offset()), '\n') + 1,
+                            lower_case(cause.substr(0, 1)) + std::string(cause.substr(1))));
 }
 
 }  // namespace gpuvet::json
