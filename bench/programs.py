@@ -29,6 +29,7 @@ class Run:
     seconds: float  # from process start to exit
     peak_mib: float  # of the largest process that it waited for, or its own
     figures: dict[str, float] = field(default_factory=dict)
+    spreads: dict[str, float] = field(default_factory=dict)  # of each figure's own samples
     report: dict[str, Any] = field(default_factory=dict)
 
 
@@ -48,8 +49,9 @@ def execute(command: list[str], good_statuses: tuple[int, ...] = (0,)) -> Run:
 
 def gpuvet(path: str, arguments: str) -> Run:
     """Figures are named "metric engine" or "metric type"; a table of sizes adds the size in MiB."""
-    run = execute([path, *arguments.split(), "--json"], good_statuses=(0, 1))
+    run = execute([path, *arguments.split(), "--json"], good_statuses=(0, 1, 3))
     run.report = json.loads(run.output)
+    # `--only nic` is incomplete where there is no adapter.
     if run.report["simulated"] or run.report["failures"] or run.report["defects"]:
         raise SystemExit(f"gpuvet {arguments} gave no figures to compare: {run.report['summary']}")
     for each in run.report["measurements"]:
@@ -57,6 +59,7 @@ def gpuvet(path: str, arguments: str) -> Run:
         if arguments.startswith("bandwidth"):
             name += f" {each['bytes'] >> 20}"
         run.figures[name] = each["value"]
+        run.spreads[name] = each["spread"]
     return run
 
 

@@ -18,6 +18,7 @@ from programs import NVBANDWIDTH_HOST_TESTS, Run
 Runs = dict[str, list[Run]]
 
 CHECK = "check --devices 0"
+QUICK = f"{CHECK} --level quick"
 ONE_WAY = ("host-to-gpu", "gpu-to-host")
 
 
@@ -66,7 +67,7 @@ def against_yardsticks(table: Table) -> None:
 
 
 def against_nvbandwidth(table: Table) -> None:
-    for theirs, ours, target in (("nvbandwidth", "check", 10), ("nvbandwidth host", "host", 8)):
+    for theirs, ours, target in (("nvbandwidth", "check", 15), ("nvbandwidth host", "host", 8)):
         seconds = table.median(theirs, "s"), table.median(ours, "s")
         table.ratio(f"seconds of {theirs} / gpuvet {ours}", *seconds, target)
     for figure in (f"{way} {engine}" for engine in ("copy", "sm") for way in ONE_WAY):
@@ -82,10 +83,38 @@ def against_babelstream(table: Table) -> None:
         table.ratio(f"{ours} / BabelStream", *rates, 1.01)
 
 
+def against_previous(table: Table) -> None:
+    for program, most in (("check", 0.85), ("quick", 1.0)):
+        now, before = table.median(program, "s"), table.median(f"previous {program}", "s")
+        name = f"seconds of gpuvet {program} / release 0.1's"
+        table.row(name, now / before, "<=", most, f"{now:.3f} / {before:.3f}")
+
+
+def show_spreads(table: Table) -> None:
+    """Start-up that disturbed a timed span would widen these."""
+    print("\nEach pair is this build, then release 0.1.")
+    print(f"{'':<22}{'median':>20}{'% spread in a run':>20}{'% between runs':>20}")
+    both = ("check", "previous check")
+    for figure in table.runs["previous check"][0].figures:
+        cells = [table.median(each, figure) for each in both]
+        for each in both:
+            cells.append(statistics.median(run.spreads[figure] for run in table.runs[each]) * 100)
+        cells += [table.wander(each, figure) for each in both]
+        print(f"{figure:<22}" + "".join(f"{cell:10.2f}" for cell in cells))
+
+
+def show_timeline(table: Table, program: str) -> None:
+    timelines = [run.report["timeline"] for run in table.runs[program]]
+    print(f"\nMedian seconds of each phase of {program}; open and start-helpers overlap.")
+    for name in dict.fromkeys(phase["name"] for phase in timelines[0]):
+        totals = (sum(p["seconds"] for p in phases if p["name"] == name) for phases in timelines)
+        print(f"{name:<22}{statistics.median(totals):10.3f}")
+
+
 def on_its_own(table: Table) -> None:
-    for program, most in (("check", 2.4), ("quick", 0.8), ("bandwidth", 5)):
+    for program, most in (("check", 2.4), ("quick", 0.8), ("health", 0.25), ("bandwidth", 5)):
         table.row(f"seconds of gpuvet {program}", table.median(program, "s"), "<=", most)
-    table.row("MiB of host memory, without PEs", table.runs["no PEs"][0].peak_mib, "<=", 600)
+    table.row("MiB of host memory, without PEs", table.runs["no PEs"][0].peak_mib, "<=", 450)
     gpu = table.runs["check"][0].report["machine"]["gpus"][0]
     pins = gpu["memory_bus_bits"] / 8 * gpu["max_memory_clock_mhz"] * 2 / 1000
     table.ratio("memory-sweep / pin rate", table.median("check", "memory-sweep sm"), pins, 0.96)
@@ -120,17 +149,23 @@ def take_turns(options: argparse.Namespace) -> Runs:
     table = "bandwidth --devices 0,0 --path direct,pcie,host,local"
     turns: list[tuple[str, int, Callable[[], Run]]] = [
         ("check", rounds, lambda: programs.gpuvet(ours, CHECK)),
-        ("yardsticks", few, lambda: programs.yardsticks(plain)),
-        ("quick", few, lambda: programs.gpuvet(ours, f"{CHECK} --level quick")),
+        ("yardsticks", rounds, lambda: programs.yardsticks(plain)),
+        ("quick", rounds, lambda: programs.gpuvet(ours, QUICK)),
+        ("health", rounds, lambda: programs.gpuvet(ours, f"{CHECK} --only health,nic")),
         ("host", few, lambda: programs.gpuvet(ours, f"{CHECK} --only host-link")),
         ("no PEs", 1, lambda: programs.gpuvet(ours, f"{CHECK} --skip pes")),
         ("bandwidth", rounds, lambda: programs.gpuvet(ours, table)),
     ]
+    if options.previous:
+        turns += [
+            ("previous check", rounds, lambda: programs.gpuvet(options.previous, CHECK)),
+            ("previous quick", rounds, lambda: programs.gpuvet(options.previous, QUICK)),
+        ]
     if peer:
         turns += [
             ("nvbandwidth", 1, lambda: programs.nvbandwidth(peer, [])),
             ("nvbandwidth host", 1, lambda: programs.nvbandwidth(peer, host_tests)),
-            ("nvbandwidth one-way", few, lambda: programs.nvbandwidth(peer, host_tests[:4])),
+            ("nvbandwidth one-way", rounds, lambda: programs.nvbandwidth(peer, host_tests[:4])),
         ]
     if options.babelstream:
         turns.append(("babelstream", few, lambda: programs.babelstream(options.babelstream)))
@@ -140,14 +175,15 @@ def take_turns(options: argparse.Namespace) -> Runs:
             if number >= times:
                 continue
             runs.setdefault(name, []).append(run())
-            if name in ("check", "no PEs"):
-                time.sleep(0.5)  # the driver is still wiping the swept memory
+            # The driver is still wiping the memory that was freed, at about 200 GB/s.
+            time.sleep(0.8 if name in ("check", "previous check", "no PEs") else 0.1)
     return runs
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, default=Path("build/bin"), help="after `make bench`")
+    parser.add_argument("--previous", metavar="PATH", help="the gpuvet of release 0.1")
     parser.add_argument("--nvbandwidth", metavar="PATH")
     parser.add_argument("--babelstream", metavar="PATH")
     parser.add_argument("--rounds", type=int, default=10, choices=range(1, 101), metavar="N")
@@ -172,9 +208,15 @@ def main() -> int:
         against_nvbandwidth(table)
     if options.babelstream:
         against_babelstream(table)
+    if options.previous:
+        against_previous(table)
     on_its_own(table)
     if options.rounds > 1:
         steadiness(table)
+    if options.previous:
+        show_spreads(table)
+    for program in ("check", "quick"):
+        show_timeline(table, program)
     return 1 if table.missed else 0
 
 

@@ -2,9 +2,23 @@
 
 #include <sys/mman.h>
 
+#include <span>
+
+#include "kernels/host_threads.hpp"
 #include "model/embedded.hpp"
 
 namespace gpuvet::driver {
+namespace {
+
+/// Most of the time of pinning goes into zeroing fresh pages, which the driver does on one thread.
+void fault_in(std::span<std::uint32_t> words) {
+  constexpr std::size_t page_words = 1024;
+  kernels::share_out(words.size(), [&](std::size_t begin, std::size_t end) {
+    for (std::size_t at = begin; at < end; at += page_words) words[at] = 0;
+  });
+}
+
+}  // namespace
 
 Context::Context(Platform& platform, cu::Device device, int gpu, const std::atomic<bool>& abandoned)
     : cuda_(platform.cuda), gpu_(gpu), abandoned_(abandoned) {
@@ -85,6 +99,7 @@ Owned<void*> Context::register_huge_pages(Bytes size) {
   std::size_t room = length;
   std::align(page.count, size.count, start, room);
   madvise(start, size.count, MADV_HUGEPAGE);  // only advice: small pages work too
+  fault_in({static_cast<std::uint32_t*>(start), size.count / sizeof(std::uint32_t)});
   // WSL2 and confidential machines refuse this, and the caller then asks the driver for memory.
   if (!enter().mem_host_register(start, size.count, cu::host_portable | cu::host_device_map).ok()) {
     return {};

@@ -111,6 +111,11 @@ class RealHost final : public Host {
   }
 
   void run_together(std::span<const std::function<void()>> jobs) override {
+    run_beside(jobs, [] {});
+  }
+
+  void run_beside(std::span<const std::function<void()>> jobs,
+                  const std::function<void()>& own) override {
     std::vector<std::jthread> threads;
     for (const auto& job : jobs) {
       try {
@@ -119,6 +124,7 @@ class RealHost final : public Host {
         job();  // a container's limit on threads costs time, not the check
       }
     }
+    own();
   }
 
  private:

@@ -48,6 +48,13 @@ class Host {
   /// Runs each job on a thread of its own, and returns when all have. Jobs must not throw, nest
   /// this call, or hold a lock across `wait_until`.
   virtual void run_together(std::span<const std::function<void()>> jobs) = 0;
+  /// The same, while the calling thread does `own`, which may call `run_together`. A simulated host
+  /// does that afterwards.
+  virtual void run_beside(std::span<const std::function<void()>> jobs,
+                          const std::function<void()>& own) {
+    run_together(jobs);
+    own();
+  }
 
   /// What the next worker's host needs in order to go on where this one stops.
   virtual std::string memento() { return {}; }

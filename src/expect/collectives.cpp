@@ -66,7 +66,8 @@ Outlook slowest_hop(const Group& group) {
   return path;
 }
 
-/// From NVLink 3 to NVLink 5.
+/// From NVLink 3 to NVLink 5. These, and the shares and times below, are a model that is fitted to
+/// published rates by size.
 constexpr std::array switched_ring_shares{0.86, 0.98, 0.935};
 
 /// Of a copy engine's rate over the same hop.

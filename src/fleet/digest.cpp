@@ -99,7 +99,7 @@ void keep_only_compared(Report& node) {
   add_digest(node);
   Observations& seen = node.seen;
   release(seen.measurements, seen.proofs, seen.signatures, seen.states, seen.host_states,
-          node.machine.peers, node.machine.nics);
+          node.timeline, node.machine.peers, node.machine.nics);
   for (Gpu& gpu : node.machine.gpus) {
     release(gpu.cpus, gpu.state.pcie_path);
     if (gpu.nvlinks) gpu.nvlinks->shrink_to_fit();

@@ -130,7 +130,8 @@ Imported read(const std::vector<Source>& sources, const Hints& hints) {
   }
   if (all.size() == 1 && all.front().saved) {
     imported.saved = all.front().saved;
-    imported.evidence = {imported.saved->request, imported.saved->machine, all.front().seen};
+    imported.evidence = {imported.saved->request, imported.saved->machine, all.front().seen,
+                         imported.saved->timeline};
     return imported;
   }
   for (const Piece& piece : all) {

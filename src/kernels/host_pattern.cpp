@@ -1,7 +1,5 @@
 #include "kernels/host_pattern.hpp"
 
-#include <sched.h>
-
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
@@ -11,10 +9,9 @@
 #include <cstddef>
 #include <functional>
 #include <mutex>
-#include <system_error>
-#include <thread>
 #include <vector>
 
+#include "kernels/host_threads.hpp"
 #include "kernels/vectorised.hpp"
 
 namespace gpuvet::kernels {
@@ -29,8 +26,6 @@ struct Run {
 };
 
 constexpr Word run_words = 4096;
-/// Below a few MiB a thread costs more to start than it saves.
-constexpr std::size_t words_per_thread = std::size_t{1} << 20U;
 
 GPUVET_VECTORISED void fill_run(Word* to, Run run, Pattern pattern) {
   with_fill(pattern.fill, [=](auto tag) {
@@ -80,28 +75,6 @@ void for_each_run(std::size_t begin, std::size_t end, Pattern pattern, Body body
     body(Run{begin, words, static_cast<Word>(index), static_cast<Word>(index >> 32U)});
     begin += words;
   }
-}
-
-std::size_t threads_for(std::size_t words) {
-  constexpr std::size_t most = 12;
-  cpu_set_t allowed;
-  if (words < 2 * words_per_thread || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 1;
-  return std::min({words / words_per_thread, static_cast<std::size_t>(CPU_COUNT(&allowed)), most});
-}
-
-void share_out(std::size_t words, const std::function<void(std::size_t, std::size_t)>& work) {
-  const std::size_t count = threads_for(words);
-  std::vector<std::jthread> threads;
-  for (std::size_t i = 1; i < count; ++i) {
-    const std::size_t begin = words * i / count;
-    const std::size_t end = words * (i + 1) / count;
-    try {
-      threads.emplace_back(work, begin, end);
-    } catch (const std::system_error&) {
-      work(begin, end);  // a container's limit on threads costs time, not the check
-    }
-  }
-  work(0, words / count);
 }
 
 void collect_keys(const Word* from, Run run, Pattern pattern, std::vector<Count>& keys) {

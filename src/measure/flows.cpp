@@ -33,6 +33,7 @@ class Trial {
     Bytes length;  ///< of all its transfers in one sample
     Bytes size;    ///< of one of them
     kernels::Word seed = 0;
+    std::vector<Traffic> traffic;  ///< of its probe
   };
   std::vector<Part> parts;
 
@@ -69,19 +70,21 @@ class Trial {
     return times;
   }
 
-  /// One more transfer of the first flow, alone, with the counters read around it.
-  std::optional<std::vector<Traffic>> probe() {
-    const Part& part = parts.front();
-    const Flow& flow = part.flow;
-    const Bytes size = std::min(part.length, context_.scaled(TrafficMeter::most_payload));
+  /// One more transfer of each flow, alone, with the counters read around it. False when the data
+  /// came out wrong.
+  bool probe() {
     prepare();
-    const TrafficMeter meter(context_.worker, flow.gpus);
-    flow.move({}, size);
-    read_state_under_load(flow.gpus.front());
-    flow.queue.device->wait(flow.queue.stream);
-    std::vector<Traffic> traffic = meter.per_byte_of(size);
-    if (!arrived(part, size)) return std::nullopt;
-    return traffic;
+    for (Part& part : parts) {
+      const Flow& flow = part.flow;
+      const Bytes size = std::min(part.length, context_.scaled(TrafficMeter::most_payload));
+      const TrafficMeter meter(context_.worker, flow.gpus);
+      flow.move({}, size);
+      read_state_under_load(flow.gpus.front());
+      flow.queue.device->wait(flow.queue.stream);
+      part.traffic = meter.per_byte_of(size);
+      if (!arrived(part, size)) return false;
+    }
+    return true;
   }
 
  private:
@@ -163,15 +166,11 @@ void measure_flows(StepContext& context, std::span<const Flow> flows, unsigned p
     }
   }
 
+  if (context.step().probe && (apart || flows.size() == 1) && !trial.probe()) return;
   Measurement measurement = context.measurement();
-
-  if (context.step().probe && flows.size() == 1) {
-    auto traffic = trial.probe();
-    if (!traffic) return;
-    measurement.traffic = std::move(*traffic);
-  }
   for (std::size_t i = 0; i < samples.size(); ++i) {
     measurement.bytes = trial.parts[i].size;
+    measurement.traffic = std::move(trial.parts[i].traffic);
     if (apart) measurement.gpus = flows[i].gpus;
     measurement.far_memory = far_memory(context.worker.machine, flows[i]);
     samples[i].summarise(measurement);

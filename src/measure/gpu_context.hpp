@@ -67,6 +67,8 @@ class GpuContext {
   /// `count` equal regions of `size`, or of a half, a quarter ... down to `least` when memory is
   /// short. Their memory is reused: a call ends the life of the last one's regions in that place.
   std::vector<Region> regions(Place place, std::size_t count, Bytes size, Bytes least);
+  /// Takes the memory for later `regions` now. False when there is not so much.
+  bool grow(Place place, Bytes size);
   /// All the memory that `regions` holds there now; perhaps none.
   Region held(Place place);
   /// Whether the host memory lies away from the GPU, because no CPU near it is allowed.
@@ -129,7 +131,6 @@ class GpuContext {
   };
 
   Region mailbox();
-  bool grow(Place place, Bytes size);
 
   const Gpu& facts_;
   driver::Host& host_;

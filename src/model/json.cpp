@@ -149,6 +149,7 @@ GPUVET_JSON_FIELDS_WITH(roomy, Crossing, hosts, gpus, round, rail, seen, status)
 GPUVET_JSON_FIELDS(Change, host, what, before, after)
 GPUVET_JSON_FIELDS_WITH(roomy, Fleet, groups, crossings, together, changes, bad_nodes, lost_nodes,
                         retired_nodes)
+GPUVET_JSON_FIELDS(Phase, name, start, seconds)
 GPUVET_JSON_FIELDS(Criterion, name, status, detail)
 GPUVET_JSON_FIELDS(ExpectedRate, metric, healthy, nominal, advertised, wire, basis)
 GPUVET_JSON_FIELDS(Step, task, check, gpus, metric, engine, direction, bytes, probe, all_at_once,
@@ -159,7 +160,7 @@ GPUVET_JSON_FIELDS_WITH(as_report, Report, simulated, redacted, verdict, summary
                         seen.measurements, seen.proofs, seen.defects, seen.failures,
                         seen.log_events, seen.states, seen.host_states, seen.skipped, seen.notes,
                         seen.greetings, seen.sums, seen.pe_greetings, seen.signatures, seen.nccl,
-                        fleet, nodes, schema)
+                        timeline, fleet, nodes, schema)
 
 void write_report(const Report& report, const Sink& sink) {
   const auto pasted = [](const LogEvent& event) { return !event.age; };

@@ -278,11 +278,21 @@ struct Observations {
   void append(const Observations& more);
 };
 
+/// A stretch of a live run. Phases that ran at the same time overlap.
+struct Phase {
+  std::string name;  ///< a check's, or a stage's such as "open"
+  Seconds start{};
+  Seconds seconds{};
+
+  Seconds end() const { return start + seconds; }
+};
+
 /// All that the judge sees.
 struct Evidence {
   Request request;
   Machine machine;
   Observations seen;
+  std::vector<Phase> timeline;  ///< from the start of the run, and in that order
 };
 
 }  // namespace gpuvet

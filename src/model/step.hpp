@@ -7,7 +7,7 @@
 namespace gpuvet {
 
 enum class Task {
-  open,     ///< make the context and load the kernels
+  open,     ///< make the context, load the kernels, and pin `bytes` of host memory
   prove,    ///< the part of a check that has no figure
   measure,  ///< one metric
   health,   ///< read the error counters, or what else a check listens to

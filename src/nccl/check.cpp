@@ -24,8 +24,7 @@ class NodeCheck {
 
   /// When NVLS may be what stopped the job, it runs again without it.
   Observations between_gpus(const std::vector<int>& gpus) {
-    Job job =
-        job_on(gpus, request_.ranks.value_or(std::max<int>(static_cast<int>(gpus.size()), 2)));
+    Job job = job_on(gpus, ranks_on(gpus, request_));
     Workload workload = workload_of(size_for(job));
     if (job.reach == Reach::node) workload.probe = settings_.probe;
     Observations first = run(job, workload);
@@ -116,6 +115,10 @@ class NodeCheck {
 };
 
 }  // namespace
+
+int ranks_on(const std::vector<int>& gpus, const Request& request) {
+  return request.ranks.value_or(std::max(static_cast<int>(gpus.size()), 2));
+}
 
 Observations check(const RankStarter& start, const Machine& machine, const Request& request,
                    std::vector<int> gpus, const Settings& settings) {

@@ -16,4 +16,7 @@ struct Settings {
 Observations check(const RankStarter& start, const Machine& machine, const Request& request,
                    std::vector<int> gpus, const Settings& settings);
 
+/// How many ranks its first job has.
+int ranks_on(const std::vector<int>& gpus, const Request& request);
+
 }  // namespace gpuvet::nccl

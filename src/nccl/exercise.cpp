@@ -15,8 +15,6 @@
 namespace gpuvet::nccl {
 namespace {
 
-/// Loading NCCL's kernels and connecting take this many times the patience for one collective.
-constexpr double start_turns = 3;
 /// A sample repeats a short collective until it lasts this long.
 constexpr Seconds shortest_sample{0.004};
 constexpr double most_iterations = 100;

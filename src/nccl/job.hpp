@@ -15,6 +15,10 @@ enum class Reach {
 };
 constexpr auto names_of(Reach) { return names("node", "shared-gpu", "own-adapters", "cluster"); }
 
+/// Starting, loading NCCL's kernels and connecting each get this many times the patience for one
+/// collective.
+constexpr double start_turns = 3;
+
 struct Member {
   int gpu = 0;
   std::string uuid;

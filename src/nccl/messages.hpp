@@ -7,13 +7,14 @@
 namespace gpuvet::nccl {
 
 enum class Verb {
+  start,   ///< start the driver, ahead of any job
   open,    ///< load NCCL, make a context, and take two buffers of at most `size`
   join,    ///< make the communicator
   fill,    ///< write the input of a collective, and clear its output
   launch,  ///< queue that collective
   finish,  ///< wait for it, and check every element
 };
-constexpr auto names_of(Verb) { return names("open", "join", "fill", "launch", "finish"); }
+constexpr auto names_of(Verb) { return names("start", "open", "join", "fill", "launch", "finish"); }
 
 struct Order {
   Verb verb = Verb::open;

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "model/values/text.hpp"
-#include "pes/exercise/exercise.hpp"
 #include "pes/jobs.hpp"
 
 namespace gpuvet::pes {
@@ -45,55 +44,69 @@ std::string describe_groups(const std::vector<Exercise>& exercises) {
       exercises.size(), list);
 }
 
+/// Whether the other checks' buffers still fit beside the PEs' heaps and contexts.
+bool has_memory_to_spare(const Exercise& exercise) {
+  const Job& job = exercise.job();
+  const Bytes wanted = gib(8) + gib(2) * static_cast<std::uint64_t>(job.sharers());
+  return std::ranges::all_of(job.gpus, [&](const Gpu& gpu) {
+    return gpu.memory && gpu.state.memory_used && *gpu.memory >= *gpu.state.memory_used + wanted;
+  });
+}
+
 }  // namespace
 
-Observations check(driver::Host& host, const TeamFactory& make_team, const Machine& machine,
-                   const Request& request, const std::vector<int>& gpus, Settings settings) {
-  const bool hello = request.command == Command::hello;
-  const bool named = hello || has(request.named, Check::pes);
-  Observations seen;
+PeCheck::PeCheck(driver::Host& host, TeamFactory make_team, const Machine& machine,
+                 const Request& request, const std::vector<int>& gpus, Settings settings)
+    : host_(host),
+      make_team_(std::move(make_team)),
+      hello_(request.command == Command::hello),
+      named_(hello_ || has(request.named, Check::pes)) {
   std::vector<int> usable;
   for (const int gpu : gpus) {
     const std::string reason(obstacle(machine, machine.gpu(gpu)));
     reason.empty() ? usable.push_back(gpu)
-                   : add_skip(seen.skipped, {Check::pes, reason, {gpu}, named});
+                   : add_skip(seen_.skipped, {Check::pes, reason, {gpu}, named_});
   }
-
-  std::vector<Exercise> exercises;
   for (Job& job : form_jobs(machine, usable, request.pes)) {
     // PEs that share a GPU take turns on it, and so wait longer for one another.
     job.patience = settings.patience * (1 + job.sharers() / 8);
-    exercises.emplace_back(machine, std::move(job), settings.seed);
-    for (const int gpu : exercises.back().gpus()) std::erase(usable, gpu);
+    exercises_.emplace_back(machine, std::move(job), settings.seed);
+    for (const int gpu : exercises_.back().gpus()) std::erase(usable, gpu);
   }
   if (!usable.empty()) {
     const auto reason = fmt::format("--pes {} cannot be shared out equally among more GPUs",
                                     request.pes.value_or(0));
-    seen.skipped.push_back({Check::pes, reason, usable});
+    seen_.skipped.push_back({Check::pes, reason, usable});
   }
+}
 
-  std::vector<Observations> results(exercises.size());
+void PeCheck::for_all_exercises(const std::function<void(std::size_t)>& work) {
+  if (exercises_.size() == 1) return work(0);
   std::vector<std::function<void()>> jobs;
-  for (std::size_t i = 0; i < exercises.size(); ++i) {
-    jobs.emplace_back([&, i] { results[i] = exercises[i].run(make_team, hello); });
-  }
-  if (jobs.size() == 1) {
-    jobs.front()();
-  } else if (!jobs.empty()) {
-    host.run_together(jobs);
-  }
+  for (std::size_t i = 0; i < exercises_.size(); ++i) jobs.emplace_back([&, i] { work(i); });
+  if (!jobs.empty()) host_.run_together(jobs);
+}
 
+void PeCheck::start_early(Clock::time_point deadline) {
+  if (!std::ranges::all_of(exercises_, has_memory_to_spare)) return;
+  for (Exercise& exercise : exercises_) exercise.launch(make_team_);
+  for_all_exercises([&](std::size_t i) { exercises_[i].start_early(hello_, deadline); });
+}
+
+Observations PeCheck::run() {
+  std::vector<Observations> results(exercises_.size());
+  for_all_exercises([&](std::size_t i) { results[i] = exercises_[i].run(make_team_, hello_); });
   bool any_ran = false;
   for (Observations& result : results) {
     any_ran = any_ran || result.skipped.empty();
     for (Skip& skip : std::exchange(result.skipped, {})) {
-      skip.wanted = skip.wanted || named;
-      add_skip(seen.skipped, std::move(skip));
+      skip.wanted = skip.wanted || named_;
+      add_skip(seen_.skipped, std::move(skip));
     }
-    seen.append(result);
+    seen_.append(result);
   }
-  if (exercises.size() > 1 && any_ran) seen.notes.push_back(describe_groups(exercises));
-  return seen;
+  if (exercises_.size() > 1 && any_ran) seen_.notes.push_back(describe_groups(exercises_));
+  return std::move(seen_);
 }
 
 int planned_pes(const Machine& machine, const Request& request) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "driver/platform.hpp"
-#include "pes/team.hpp"
+#include "pes/exercise/exercise.hpp"
 
 namespace gpuvet::pes {
 
@@ -10,12 +10,31 @@ struct Settings {
   Seconds patience{10};  ///< a PE that keeps the others waiting this long has hung
 };
 
-/// The `pes` check on `gpus`, or for `hello pes` the greetings. Whatever goes wrong, and whatever
-/// could not run, is in the result.
-Observations check(driver::Host& host, const TeamFactory& make_team, const Machine& machine,
-                   const Request& request, const std::vector<int>& gpus, Settings settings);
+/// The `pes` check on some GPUs, or for `hello pes` the greetings. No member may be called from
+/// inside `Host::run_together`, which they use themselves.
+class PeCheck {
+ public:
+  /// The host and the machine must outlive it.
+  PeCheck(driver::Host& host, TeamFactory make_team, const Machine& machine, const Request& request,
+          const std::vector<int>& gpus, Settings settings);
 
-/// How many PEs `check` starts when all of the request's GPUs are sound.
+  /// Starts the PEs ahead of `run`, where the GPUs have memory to spare. They then wait on the CPU.
+  void start_early(Clock::time_point deadline);
+  /// Whatever goes wrong, and whatever could not run, is in the result.
+  Observations run();
+
+ private:
+  void for_all_exercises(const std::function<void(std::size_t)>& work);
+
+  driver::Host& host_;
+  TeamFactory make_team_;
+  bool hello_;
+  bool named_;
+  std::vector<Exercise> exercises_;
+  Observations seen_;
+};
+
+/// How many PEs the check starts when all of the request's GPUs are sound.
 int planned_pes(const Machine& machine, const Request& request);
 
 }  // namespace gpuvet::pes

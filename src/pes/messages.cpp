@@ -50,6 +50,8 @@ class HelperTeam final : public Team {
     return said;
   }
 
+  void set_deadline(Clock::time_point deadline) override { pes_.set_deadline(deadline); }
+
  private:
   /// Returns PE 0's reply.
   PeReply ask_all(const PeRequest& request) {

@@ -45,6 +45,8 @@ class Team {
   /// Gives each PE its script, and returns when all have finished. A PE with an empty script waits
   /// on the CPU, and so leaves a shared GPU to the others. Throws PeError.
   virtual std::vector<Answers> run(const std::vector<Script>& scripts) = 0;
+  /// A turn that goes beyond it ends as a hang. Simulated PEs take no real time.
+  virtual void set_deadline(Clock::time_point /*deadline*/) {}
 };
 
 /// Starts a team. Throws Unavailable or PeError.

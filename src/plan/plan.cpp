@@ -6,6 +6,7 @@
 
 #include "expect/grading.hpp"
 #include "expect/siblings.hpp"
+#include "plan/host_links.hpp"
 #include "plan/resolve.hpp"
 #include "plan/schedule.hpp"
 
@@ -72,9 +73,13 @@ bool Plan::can_run(Step& step) {
     skip(check, fmt::format("the rest was left out after GPU {} failed", gpu), {gpu});
     return true;
   });
+  if (loads_all_host_links(step)) {
+    if (step.engine == Engine::sm)
+      std::erase_if(step.gpus, [&](int gpu) { return crowded_.contains(gpu); });
+    // A GPU that is left alone has its own step.
+    return step.gpus.size() > 1;
+  }
   if (is_group_step(step)) {
-    // The host links at once say nothing new about a GPU that is left alone.
-    if (check == Check::host_link) return step.gpus.size() > 1;
     leave_out_faulty(step);
     return !step.gpus.empty();
   }
@@ -129,6 +134,38 @@ void Plan::look_again_at_laggards() {
   }
 }
 
+/// Whether the step was still to come.
+bool Plan::withdraw(const Step& step) {
+  for (Queued& queued : queue_) {
+    for (Lane& lane : queued.round) {
+      if (std::erase(lane, step) > 0) return true;
+    }
+  }
+  return false;
+}
+
+void Plan::file(const Step& step, Measurement measurement, std::vector<Queued>& rechecks) {
+  // A table of sizes has `--repeat` instead, and a group's figures are not any one GPU's own.
+  if (request_.command == Command::check && !is_group_step(step) &&
+      expect::looks_slow(machine_, seen_.states, measurement, overrides_)) {
+    rechecks.push_back({{{step}}, Purpose::recheck, seen_.measurements.size()});
+  }
+  seen_.measurements.push_back(std::move(measurement));
+  steps_.push_back(step);
+}
+
+void Plan::file_at_once(const Step& step, Measurement measurement, std::vector<Queued>& rechecks) {
+  const int gpu = measurement.gpus.front();
+  if (auto own = own_figure(measurement, machine_, seen_.states)) {
+    if (withdraw(alone(step, gpu))) file(alone(step, gpu), std::move(*own), rechecks);
+  } else {
+    crowded_.insert(gpu);
+  }
+  // The copy engines' figures show what the GPUs share. The kernels' would say it again.
+  measurement.traffic.clear();
+  if (step.engine == Engine::copy) file(step, std::move(measurement), rechecks);
+}
+
 void Plan::absorb(const Step& step, Observations seen, std::vector<Queued>& rechecks) {
   std::vector<Measurement> measurements = std::exchange(seen.measurements, {});
   seen_.append(seen);
@@ -141,15 +178,11 @@ void Plan::absorb(const Step& step, Observations seen, std::vector<Queued>& rech
       first.high = best_sample;
       first.rechecked = true;
       if (current_.purpose == Purpose::recheck) look_again_last(step);
-      continue;
+    } else if (loads_all_host_links(step)) {
+      file_at_once(step, std::move(measurement), rechecks);
+    } else {
+      file(step, std::move(measurement), rechecks);
     }
-    // A table of sizes has `--repeat` instead, and a group's figures are not any one GPU's own.
-    if (request_.command == Command::check && !is_group_step(step) &&
-        expect::looks_slow(machine_, seen_.states, measurement, overrides_)) {
-      rechecks.push_back({{{step}}, Purpose::recheck, seen_.measurements.size()});
-    }
-    seen_.measurements.push_back(std::move(measurement));
-    steps_.push_back(step);
   }
 }
 
@@ -197,6 +230,13 @@ void Plan::settle_suspicion() {
   suspicion_.reset();
 }
 
+void Plan::retry(const Step& step, std::vector<Queued>& retries) {
+  if (!loads_all_host_links(step)) return retries.push_back({{{step}}, Purpose::retry});
+  for (const int gpu : step.gpus) {
+    if (withdraw(alone(step, gpu))) retries.push_back({{{alone(step, gpu)}}, Purpose::retry});
+  }
+}
+
 void Plan::record(const Outcomes& outcomes) {
   const bool gpu_vanished = drop_lost_gpus(outcomes);
   std::vector<Queued> rechecks;
@@ -228,12 +268,13 @@ void Plan::record(const Outcomes& outcomes) {
     const bool own = std::any_of(step.gpus.begin(), step.gpus.end(),
                                  [&](int gpu) { return lost_.contains(gpu); });
     const bool in_doubt = current_.purpose != Purpose::retry && !own && spoils_worker(failure) &&
-                          (spoilers > 1 || failure.kind == FailureKind::crash || failure.hurried);
+                          (spoilers > 1 || loads_all_host_links(step) ||
+                           failure.kind == FailureKind::crash || failure.hurried);
     if (gpu_vanished && (!own || is_group_step(step))) {
       if (!current_.repeats()) rest[lane].insert(rest[lane].begin(), step);
     } else if (in_doubt) {
       suspect(failure);
-      retries.push_back({{{step}}, Purpose::retry});
+      retry(step, retries);
     } else {
       blame(step, failure);
     }
@@ -259,6 +300,15 @@ std::size_t Plan::steps_left() const {
     for (const Lane& lane : queued.round) count += lane.size();
   }
   return count;
+}
+
+std::vector<Step> Plan::helper_steps() const {
+  std::vector<Step> steps;
+  for (const Queued& queued : queue_) {
+    for (const Lane& lane : queued.round)
+      std::ranges::copy_if(lane, std::back_inserter(steps), uses_helpers);
+  }
+  return steps;
 }
 
 Observations Plan::finish(const std::string& reason) {

@@ -25,6 +25,8 @@ class Plan {
   /// The GPUs that have not been given up on.
   std::vector<int> usable() const;
   std::size_t steps_left() const;
+  /// Those of them that run in helper processes.
+  std::vector<Step> helper_steps() const;
 
   /// All that was seen. `reason` says why any steps that are left did not run.
   Observations finish(const std::string& reason);
@@ -48,7 +50,11 @@ class Plan {
 
   void leave_out_faulty(Step& step);
   bool can_run(Step& step);
+  bool withdraw(const Step& step);
   void absorb(const Step& step, Observations seen, std::vector<Queued>& rechecks);
+  void file(const Step& step, Measurement measurement, std::vector<Queued>& rechecks);
+  void file_at_once(const Step& step, Measurement measurement, std::vector<Queued>& rechecks);
+  void retry(const Step& step, std::vector<Queued>& retries);
   void look_again_last(Step step);
   void look_again_at_laggards();
   bool drop_lost_gpus(const Outcomes& outcomes);
@@ -69,6 +75,7 @@ class Plan {
   bool siblings_compared_ = false;
   std::set<int> dropped_;
   std::set<int> lost_;
+  std::set<int> crowded_;                  ///< whose host link fell short while all were loaded
   std::set<std::pair<int, int>> blocked_;  ///< directions of data
   std::map<int, std::set<int>> failed_partners_;
   /// A failure whose lanes are being tried alone, and that none has shown again so far.

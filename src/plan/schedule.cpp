@@ -50,7 +50,8 @@ Schedule schedule(const Request& request, const Machine& machine) {
   Schedule schedule = scheduler.finish();
   if (!schedule.rounds.empty()) {
     Round opening;
-    for (const int gpu : scheduler.gpus) opening.push_back({{.task = Task::open, .gpus = {gpu}}});
+    for (const int gpu : scheduler.gpus)
+      opening.push_back({{.task = Task::open, .gpus = {gpu}, .bytes = schedule.pinned[gpu]}});
     schedule.rounds.insert(schedule.rounds.begin(), opening);
   }
   if (!schedule.rounds.empty() || only_listens(request))

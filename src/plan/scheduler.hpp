@@ -19,6 +19,7 @@ constexpr Bytes instrumented_size = mib(8);
 struct Schedule {
   std::vector<Round> rounds;
   std::vector<Skip> skipped;
+  std::map<int, Bytes> pinned;  ///< for each GPU, as it is opened
 };
 
 /// What each check adds its steps to.
@@ -39,6 +40,8 @@ class Scheduler {
   /// Adds the lanes in as few rounds as their links allow.
   void add(const std::vector<Lane>& lanes);
   void add_round(Round round);
+  /// Has host memory pinned while the run is starting anyway.
+  void pin_at_start(int gpu, Bytes size) { schedule_.pinned[gpu] = size; }
   void skip(Skip skipped) { schedule_.skipped.push_back(std::move(skipped)); }
 
   Schedule finish();

@@ -17,6 +17,7 @@ class HelperGroup {
   ~HelperGroup();
 
   std::size_t size() const { return helpers_.size(); }
+  void set_deadline(Clock::time_point deadline) { deadline_ = deadline; }
 
   /// Sends each rank its request, and returns the replies. An empty request leaves its rank alone.
   /// Throws HelperError when one fails, or when `patience` passes with no reply.

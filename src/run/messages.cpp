@@ -11,8 +11,9 @@ namespace gpuvet::run {
 
 GPUVET_JSON_FIELDS(Setup, simulation, seed, step_timeout, asked)
 GPUVET_JSON_FIELDS(Sampling, counters, simulated_wait)
-GPUVET_JSON_FIELDS(WorkerOrder, setup, discover, machine, request, round, sampling, time_left)
-GPUVET_JSON_FIELDS(WorkerEvent, stage, machine, seen, lane, memento, started, done, spent)
+GPUVET_JSON_FIELDS(WorkerOrder, setup, discover, machine, request, round, start_early, sampling,
+                   time_left)
+GPUVET_JSON_FIELDS(WorkerEvent, stage, machine, seen, lane, phase, memento, started, done, spent)
 
 std::string encode(const WorkerOrder& order) { return json::line_of(order); }
 std::string encode(const WorkerEvent& event) { return json::line_of(event); }

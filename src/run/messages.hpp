@@ -22,13 +22,15 @@ struct Sampling {
 };
 
 /// Any of these can come together, and they are done in this order. When the orders end, the worker
-/// releases everything and exits.
+/// exits.
 struct WorkerOrder {
   std::optional<Setup> setup;
   bool discover = false;
   std::optional<Machine> machine;
   std::optional<Request> request;
   Round round;
+  /// Steps of later rounds, whose helper processes are to start during this one.
+  std::vector<Step> start_early;
   std::optional<Sampling> sampling;
   std::optional<Seconds> time_left;  ///< until the run's time limit
 };
@@ -40,6 +42,7 @@ struct WorkerEvent {
   /// saw.
   std::optional<Observations> seen;
   std::optional<std::size_t> lane;
+  std::optional<Phase> phase;  ///< that has just ended, on the host's clock
   std::string memento;
   bool started = false;  ///< the driver has, which on a sound machine can take a minute
   bool done = false;     ///< with the order

@@ -13,6 +13,7 @@
 #include "plan/plan.hpp"
 #include "plan/resolve.hpp"
 #include "run/patience.hpp"
+#include "run/phase_record.hpp"
 #include "run/reservation.hpp"
 #include "run/watch_pace.hpp"
 #include "run/watch_record.hpp"
@@ -47,6 +48,7 @@ class Supervisor {
   }
 
   Evidence run() {
+    const Seconds began = Clock::now().time_since_epoch();
     try {
       if (discover() && reserve()) job_.request.command == Command::watch ? watch() : measure();
       dismiss_worker();
@@ -60,6 +62,8 @@ class Supervisor {
     } else if (!watched_) {
       skip_everything();
     }
+    // A simulated machine has a clock of its own.
+    evidence_.timeline = phases_.timeline(job_.simulation ? std::nullopt : std::optional(began));
     return evidence_;
   }
 
@@ -95,6 +99,7 @@ class Supervisor {
                                 const std::function<void(WorkerEvent&)>& hear) {
     using Outcome = WorkerProcess::Outcome;
     const Clock::time_point limit = patience_.limit();
+    phases_.begin_round();
     while (worker_) {
       const Wait wait = driver_started_ ? patience() : patience_.for_start();
       WorkerEvent event;
@@ -106,6 +111,7 @@ class Supervisor {
       if (outcome == Outcome::event) {
         memento_ = event.memento;
         driver_started_ = event.started;
+        if (event.phase) phases_.add(*event.phase);
         hear(event);
         if (event.spent) end_worker({});
         if (event.done) break;
@@ -209,6 +215,7 @@ class Supervisor {
       WorkerOrder order{.round = plan.next()};
       if (order.round.empty()) return;
       if (job_.time_limit) order.time_left = patience_.limit() - Clock::now();
+      if (first) order.start_early = plan.helper_steps();
       if (first || !worker_) order.request = evidence_.request;
       try {
         send(order, plan.usable());
@@ -216,7 +223,7 @@ class Supervisor {
         plan.record({});
         throw;
       }
-      plan.record(collect(order.round));
+      plan.record(collect(order));
     }
   }
 
@@ -265,11 +272,16 @@ class Supervisor {
     start_worker(order, fmt::format("{}", fmt::join(uuids, ",")));
   }
 
-  Outcomes collect(const Round& round) {
+  Outcomes collect(const WorkerOrder& order) {
+    const Round& round = order.round;
+    const auto only_helpers_left = [&] {
+      return steps_running_ == 0 && !order.start_early.empty();
+    };
     steps_running_ = 0;
     for (const Lane& lane : round) steps_running_ += lane.size();
     const auto patience = [&] {
-      return patience_.for_round(round, evidence_.machine, plan_->retrying());
+      return patience_.for_round(only_helpers_left() ? Round{order.start_early} : round,
+                                 evidence_.machine, plan_->retrying());
     };
     Outcomes outcomes(round.size());
     const auto running = [&](std::size_t lane) -> const Step* {
@@ -291,6 +303,7 @@ class Supervisor {
       --steps_running_;
       show_lane(*event.lane);
     });
+    if (failure && only_helpers_left()) report_own(*failure, "starting the helper processes");
     for (std::size_t lane = 0; failure && lane < round.size(); ++lane) {
       const Step* step = running(lane);
       if (step == nullptr) continue;
@@ -305,6 +318,7 @@ class Supervisor {
 
   void dismiss_worker() {
     if (!worker_) return;
+    const Seconds start = Clock::now().time_since_epoch();
     worker_->end_orders();
     auto failure = follow([&] { return patience_.for_clean_up(); },
                           [&](WorkerEvent& event) {
@@ -312,13 +326,17 @@ class Supervisor {
                           });
     // One that is slow to leave the driver is killed here, which is no failure.
     const auto exit = end_worker(job_.step_timeout);
+    if (!job_.simulation) phases_.add({"exit", start, Clock::now().time_since_epoch() - start});
     if (exit && exit->signal != SIGKILL && exit->signal + exit->status != 0)
       failure = crash_from(exit);
-    if (!failure) return;
-    // Every check has given its answer, and no GPU can be named.
-    failure->kind = FailureKind::internal;
-    failure->step = "cleaning up";
-    evidence_.seen.failures.push_back(*failure);
+    if (failure) report_own(*failure, "cleaning up");
+  }
+
+  /// For a failure while no check is running, for which no GPU can be named.
+  void report_own(Failure failure, std::string step) {
+    failure.kind = FailureKind::internal;
+    failure.step = std::move(step);
+    evidence_.seen.failures.push_back(std::move(failure));
   }
 
   const Job& job_;
@@ -326,6 +344,7 @@ class Supervisor {
   Patience patience_;
 
   Evidence evidence_;
+  PhaseRecord phases_;
   std::optional<plan::Plan> plan_;
   Reservation reservation_;  ///< outlives the worker
   std::optional<WorkerProcess> worker_;

@@ -25,6 +25,11 @@ namespace {
 constexpr std::array kernel_names{GPUVET_KERNELS(GPUVET_NAME)};
 #undef GPUVET_NAME
 
+std::string_view phase_of(const Step& step, const Request& request) {
+  if (step.task == Task::open) return "open";
+  return step.task == Task::health ? "close" : name_of(check_of(step, request));
+}
+
 class Worker {
  public:
   Worker(const process::Channel& channel, const Setup& setup, const PlatformHook& hook)
@@ -44,9 +49,11 @@ class Worker {
       state_.emplace(
           platform_, monitor(), machine_, request_,
           measure::WorkerState::Settings{setup_.seed, Seconds{setup_.step_timeout}, kernel_names});
+      pes_.emplace(*state_, setup_.simulation);
+      nccl_.emplace(*state_, setup_.simulation);
     }
     if (order.sampling) sample(*order.sampling);
-    if (state_) run(*state_, order.round, order.time_left);
+    if (state_) run(*state_, order);
 
     const bool spent = state_ && state_->abandoned();
     tell({.done = true, .spent = spent});
@@ -55,6 +62,14 @@ class Worker {
   }
 
   void clean_up() {
+    pes_.reset();
+    nccl_.reset();
+    // The driver releases everything sooner at exit. Only a simulator or a sanitizer looks for
+    // leaks.
+    if (!setup_.simulation && !machine_.instrumented) {
+      tell({.done = true});
+      _exit(0);
+    }
     state_.reset();
     Observations seen;
     if (const auto leaks = platform_.host->leaks(); !leaks.empty()) {
@@ -74,6 +89,11 @@ class Worker {
     if (!channel_.deliver(line)) _exit(1);  // nobody is listening any more
   }
 
+  Seconds now() const { return platform_.host->now(); }
+  Phase since(Seconds start, std::string_view name) const {
+    return {std::string(name), start, now() - start};
+  }
+
   const discover::Monitor& monitor() {
     if (!monitor_) monitor_.emplace(platform_, has(setup_.asked.checks, Check::health));
     return *monitor_;
@@ -88,6 +108,7 @@ class Worker {
 
   void start_driver() {
     if (started_) return;
+    const Seconds start = now();
     tell({.stage = "starting the driver"});
     // Each takes a tenth of a second or more. Whoever needs CUDA asks it again, and checks the
     // answer.
@@ -98,10 +119,11 @@ class Worker {
                                                       [&] { listener(); }};
     platform_.host->run_together(starts);
     started_ = true;
-    tell({});
+    tell({.phase = since(start, "start-driver")});
   }
 
   void find_machine() {
+    const Seconds start = now();
     auto [machine, failures] = discover::discover(
         platform_, monitor(), [&](const std::string& stage) { tell({.stage = stage}); },
         watching() ? discover::Source::nvml : discover::Source::cuda);
@@ -109,7 +131,7 @@ class Worker {
     machine_ = std::move(machine);
     Observations seen = listener().first_look(machine_);
     seen.failures = failures;
-    tell({.machine = machine_, .seen = seen});
+    tell({.machine = machine_, .seen = seen, .phase = since(start, "discover")});
   }
 
   void sample(const Sampling& sampling) {
@@ -130,6 +152,7 @@ class Worker {
     measure::StepContext context(worker);
     for (const Step& step : lane) {
       if (worker.abandoned()) return;
+      const Seconds start = now();
       const Check check = check_of(step, request_);
       Observations seen =
           row_of(check).listens
@@ -139,24 +162,47 @@ class Worker {
         if (const auto failure = context.finish()) seen.failures.push_back(*failure);
       }
       const bool failed = !seen.failures.empty();
-      tell({.seen = std::move(seen), .lane = number});
+      tell({.seen = std::move(seen),
+            .lane = number,
+            .phase = since(start, phase_of(step, request_))});
       if (failed) return;
     }
   }
 
-  void run(measure::WorkerState& worker, const Round& round, std::optional<Seconds> time_left) {
-    if (!round.empty() && uses_helpers(round[0].at(0))) {
-      const Step& step = round[0][0];
-      return tell({.seen = step.task == Task::pes
-                               ? run_pe_step(worker, step, setup_.simulation)
-                               : run_nccl_step(worker, step, setup_.simulation, time_left),
-                   .lane = 0});
+  /// Returns when the helpers are idle, so that they disturb no timed span. They can hang on a GPU
+  /// that a later check is to name, so they get only a small part of a time limit.
+  void start_helpers(const WorkerOrder& order) {
+    if (order.start_early.empty()) return;
+    const Seconds start = now();
+    const auto deadline = order.time_left ? after(*order.time_left / 5) : Clock::time_point::max();
+    // NCCL's ranks go on by themselves while the PEs are started.
+    for (const Step& step : order.start_early) {
+      if (step.task == Task::nccl) nccl_.value().start_early(step);
     }
+    for (const Step& step : order.start_early) {
+      if (step.task == Task::pes) pes_.value().start_early(step, deadline);
+    }
+    nccl_.value().wait_for_early(deadline);
+    tell({.phase = since(start, "start-helpers")});
+  }
+
+  void run_in_helpers(const Step& step, std::optional<Seconds> time_left) {
+    const Seconds start = now();
+    Observations seen =
+        step.task == Task::pes ? pes_.value().run(step) : nccl_.value().run(step, time_left);
+    tell({.seen = std::move(seen), .lane = 0, .phase = since(start, phase_of(step, request_))});
+  }
+
+  void run(measure::WorkerState& worker, const WorkerOrder& order) {
+    const Round& round = order.round;
+    if (!round.empty() && uses_helpers(round[0].at(0)))
+      return run_in_helpers(round[0][0], order.time_left);
     std::vector<std::function<void()>> jobs;
     for (std::size_t lane = 0; lane < round.size(); ++lane) {
       jobs.emplace_back([&, lane] { run_lane(worker, round[lane], lane); });
     }
-    platform_.host->run_together(jobs);
+    // Helpers die with the thread that starts them.
+    platform_.host->run_beside(jobs, [&] { start_helpers(order); });
   }
 
   const process::Channel& channel_;
@@ -169,6 +215,8 @@ class Worker {
 
   Request request_;
   std::optional<measure::WorkerState> state_;
+  std::optional<PeStep> pes_;
+  std::optional<NcclStep> nccl_;
   bool started_ = false;
   std::mutex telling_;
 };

@@ -31,8 +31,11 @@ class SimulatedPes {
 
   Observations run(const Meddler& meddle = nullptr) {
     const pes::TeamFactory honest = sim::pe_teams(platform_, faults);
-    return pes::check(*platform_.host, meddle ? meddled(honest, meddle) : honest, machine, request,
-                      request.devices, {});
+    pes::PeCheck check(*platform_.host, meddle ? meddled(honest, meddle) : honest, machine, request,
+                       request.devices, {});
+    if (early_deadline) check.start_early(*early_deadline);
+    after_early_start();
+    return check.run();
   }
 
   /// `change` hears every order, with its PE's number.
@@ -50,6 +53,8 @@ class SimulatedPes {
   Machine machine;
   Request request;
   sim::PeFaults faults;
+  std::optional<Clock::time_point> early_deadline;
+  std::function<void()> after_early_start = [] {};
 
  private:
   driver::Platform platform_;
@@ -68,6 +73,35 @@ TEST(PeExercise, PassesOnEveryHealthyMachineAndReleasesAll) {
     std::set<int> timed;
     for (const Measurement& each : seen.measurements) timed.insert(each.gpus.front());
     EXPECT_EQ(timed.size(), pes.machine.gpus.size());
+  }
+}
+
+TEST(PeExercise, StartsEarlyOnlyWhereMemoryIsToSpareAndNeverTwice) {
+  for (const bool roomy : {true, false}) {
+    SimulatedPes pes;
+    if (!roomy) pes.machine.gpus[0].state.memory_used = gib(72);
+    pes.early_deadline = Clock::time_point::max();
+    int inits = 0;
+    pes.after_early_start = [&] { EXPECT_EQ(inits, roomy ? 4 : 0); };
+    const Observations seen =
+        pes.run_changing([&](int, Call& call) { inits += call.verb == Verb::init ? 1 : 0; });
+    EXPECT_EQ(inits, 4);
+    EXPECT_EQ(seen.proofs.size(), 3U);
+  }
+}
+
+TEST(PeExercise, AHangInAnEarlyStartIsReportedUnlessItWasHurried) {
+  for (const bool hurried : {false, true}) {
+    SimulatedPes pes;
+    pes.early_deadline = hurried ? Clock::now() : Clock::time_point::max();
+    bool hung = false;
+    const Observations seen = pes.run([&](pes::Team& team, const Scripts& scripts) {
+      if (!std::exchange(hung, true)) throw pes::PeError({.kind = FailureKind::hang, .pes = {1}});
+      return team.run(scripts);
+    });
+    EXPECT_EQ(seen.failures.size(), hurried ? 0U : 1U);
+    EXPECT_EQ(seen.notes.size(), hurried ? 1U : 0U);
+    EXPECT_EQ(seen.proofs.size(), hurried ? 3U : 0U);
   }
 }
 

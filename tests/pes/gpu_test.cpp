@@ -78,8 +78,9 @@ TEST_F(GpuPes, OneTwoFourAndEightPass) {
 TEST_F(GpuPes, APlantedByteIsBlamedOnItsPair) {
   const driver::Platform platform = driver::real_platform();
   const Observations seen =
-      pes::check(*platform.host, meddled(pes::nvshmem_teams(), plant_wrong_byte(1, 2, false)),
-                 machine, {.pes = 4}, {0}, {});
+      pes::PeCheck(*platform.host, meddled(pes::nvshmem_teams(), plant_wrong_byte(1, 2, false)),
+                   machine, {.pes = 4}, {0}, {})
+          .run();
   ASSERT_EQ(seen.defects.size(), 1U);
   EXPECT_THAT(seen.defects[0].pes, ElementsAre(1, 2));
   EXPECT_EQ(seen.defects[0].bad_words, 1U);

@@ -8,7 +8,8 @@ namespace gpuvet::checks {
 void run_driver(measure::StepContext& context) {
   const Step& step = context.step();
   if (step.task == Task::health) return context.read_state(step.gpus.front(), Moment::after);
-  for (std::size_t place = 0; place < step.gpus.size(); ++place) context.device(place);
+  // When memory is short, the check that needs it takes less, and says so.
+  context.device().grow(measure::Place::host, step.bytes);
 }
 
 }  // namespace gpuvet::checks

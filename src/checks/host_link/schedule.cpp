@@ -20,14 +20,18 @@ Lane host_lane(const Scheduler& scheduler, int gpu) {
   return lane;
 }
 
+/// The plan drops each lone step that one of these makes needless. Duplex is always measured
+/// alone, since it asks twice as much of the host's memory.
 void add_all_at_once(Scheduler& scheduler) {
   std::vector<int> idle = scheduler.gpus;
   std::erase_if(idle, [&](int gpu) { return scheduler.busy(gpu); });
   if (idle.size() < 2 || !scheduler.from(Level::standard)) return;
   Lane lane;
-  for (const Metric metric : {Metric::host_to_gpu, Metric::gpu_to_host}) {
-    lane.push_back(scheduler.measure(metric, idle, pcie_size));
-    lane.back().all_at_once = true;
+  for (Step step : host_lane(scheduler, idle.front())) {
+    if (is_duplex(step.metric) || is_latency(step.metric)) continue;
+    step.gpus = idle;
+    step.all_at_once = true;
+    lane.push_back(std::move(step));
   }
   scheduler.add_round({lane});
 }
@@ -37,9 +41,12 @@ void add_all_at_once(Scheduler& scheduler) {
 void schedule_host_link(Scheduler& scheduler) {
   std::vector<Lane> lanes;
   lanes.reserve(scheduler.gpus.size());
-  for (const int gpu : scheduler.gpus) lanes.push_back(host_lane(scheduler, gpu));
-  scheduler.add(lanes);
+  for (const int gpu : scheduler.gpus) {
+    lanes.push_back(host_lane(scheduler, gpu));
+    scheduler.pin_at_start(gpu, lanes.back().front().bytes * 2);  // for both directions at once
+  }
   add_all_at_once(scheduler);
+  scheduler.add(lanes);
 }
 
 }  // namespace gpuvet::checks

@@ -23,6 +23,9 @@ Reply Rank::obey(const Order& order) {
 
 Reply Rank::perform(const Order& order) {
   switch (order.verb) {
+    case Verb::start:
+      platform_.cuda.init(0).check(-1);
+      break;
     case Verb::open:
       return open(order);
     case Verb::join:

@@ -36,23 +36,10 @@ std::string excuse_for(const Failure& failure, const Job& job) {
 Exercise::Exercise(const Machine& machine, Job job, Seed seed)
     : machine_(machine), job_(std::move(job)), next_seed_(seed) {}
 
-Observations Exercise::run(const TeamFactory& make_team, bool hello_only) {
+/// Whatever goes wrong is recorded, and ends the team.
+void Exercise::attempt(const std::function<void()>& work) {
   try {
-    begin("starting");
-    team_ = make_team(job_);
-    start(hello_only);
-    with_memory(hello_only ? kib(1) : consistency_memory(*this), [&] {
-      hello_only ? greet(*this) : check_consistency(*this);
-      total_errors();
-    });
-    if (!hello_only && seen_.defects.empty()) {
-      with_memory(speed_memory(*this, timed_size_), [&] { measure_speed(*this, timed_size_); });
-    }
-    begin("nvshmem_finalize");
-    turn([](int) { return Script{{.verb = Verb::finalize}}; });
-    const std::string where = job_.sharers() > 1 ? ", sharing " : " on ";
-    prove(counted(job_.gpus.size(), "PE") + where + counted(gpus().size(), "GPU") +
-          ": init, PE numbers, symmetric allocation, free and finalize");
+    return work();
   } catch (const PeError& error) {
     record(error.failure);
   } catch (const Unavailable& reason) {
@@ -61,7 +48,49 @@ Observations Exercise::run(const TeamFactory& make_team, bool hello_only) {
     record({.kind = FailureKind::internal, .message = what_happened(error)});
   }
   team_.reset();
+}
+
+void Exercise::launch(const TeamFactory& make_team) {
+  launched_ = true;
+  begin("starting");
+  attempt([&] { team_ = make_team(job_); });
+}
+
+void Exercise::start_early(bool hello_only, Clock::time_point deadline) {
+  if (!team_) return;
+  attempt([&] {
+    team_->set_deadline(deadline);
+    start(hello_only);
+    team_->set_deadline(Clock::time_point::max());
+  });
+  if (seen_.failures.empty() || seen_.failures.front().kind != FailureKind::hang ||
+      Clock::now() < deadline)
+    return;
+  seen_ = {.notes = {"The PEs were slow to start within the time limit, and were started again."}};
+  launched_ = false;
+}
+
+Observations Exercise::run(const TeamFactory& make_team, bool hello_only) {
+  if (!launched_) launch(make_team);
+  if (team_ && !started_) attempt([&] { start(hello_only); });
+  if (team_) attempt([&] { put_through(hello_only); });
+  team_.reset();
   return std::move(seen_);
+}
+
+void Exercise::put_through(bool hello_only) {
+  with_memory(hello_only ? kib(1) : consistency_memory(*this), [&] {
+    hello_only ? greet(*this) : check_consistency(*this);
+    total_errors();
+  });
+  if (!hello_only && seen_.defects.empty()) {
+    with_memory(speed_memory(*this, timed_size_), [&] { measure_speed(*this, timed_size_); });
+  }
+  begin("nvshmem_finalize");
+  turn([](int) { return Script{{.verb = Verb::finalize}}; });
+  const std::string where = job_.sharers() > 1 ? ", sharing " : " on ";
+  prove(counted(job_.gpus.size(), "PE") + where + counted(gpus().size(), "GPU") +
+        ": init, PE numbers, symmetric allocation, free and finalize");
 }
 
 void Exercise::start(bool hello_only) {
@@ -88,6 +117,7 @@ void Exercise::start(bool hello_only) {
       }
       ++pe;
     }
+    started_ = true;
   } catch (const PeError& error) {
     const std::string excuse = excuse_for(error.failure, job_);
     if (!excuse.empty()) throw Unavailable(excuse);

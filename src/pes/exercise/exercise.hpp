@@ -21,6 +21,11 @@ class Exercise {
  public:
   Exercise(const Machine& machine, Job job, Seed seed);
 
+  /// Starts the PEs' processes, which die with the calling thread.
+  void launch(const TeamFactory& make_team);
+  /// Takes launched PEs through nvshmem_init ahead of `run`, which reports what went wrong. If they
+  /// are not through by `deadline` they are stopped, and `run` starts others.
+  void start_early(bool hello_only, Clock::time_point deadline);
   /// The whole check, or the greetings alone. Whatever goes wrong is in the result.
   Observations run(const TeamFactory& make_team, bool hello_only);
 
@@ -48,7 +53,9 @@ class Exercise {
   void prove(std::string what);
 
  private:
+  void attempt(const std::function<void()>& work);
   void start(bool hello_only);
+  void put_through(bool hello_only);
   void with_memory(Bytes size, const std::function<void()>& work);
   void total_errors();
   Defect& add_defect(const Blame& blame, std::uint64_t bad_words);
@@ -58,6 +65,8 @@ class Exercise {
   Job job_;
   Seed next_seed_;
   std::unique_ptr<Team> team_;
+  bool launched_ = false;
+  bool started_ = false;
   std::string stage_;
   Bytes timed_size_;
   std::map<int, std::uint64_t> errors_;  ///< the wrong words that each PE has found

@@ -18,6 +18,9 @@ Environment pe_environment(const Environment& user) {
     return name.starts_with("NVSHMEM_") && name != "NVSHMEM_DEBUG" && name != "NVSHMEM_DEBUG_FILE";
   });
   variables.insert({
+      // Each hardware queue lengthens the making and the ending of a context, and a PE times only
+      // one stream.
+      {"CUDA_DEVICE_MAX_CONNECTIONS", "1"},
       {"NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME", "=lo"},
       {"NVSHMEM_REMOTE_TRANSPORT", "none"},
       // A fixed heap needs no sockets in /tmp, and a failed allocation returns instead of exiting.

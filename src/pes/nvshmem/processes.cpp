@@ -41,7 +41,7 @@ std::unique_ptr<process::Helper> start_pe(const Installation& installation, cons
 
 std::unique_ptr<Team> start_processes(Installation installation, const Job& job) {
   installation.environment = pe_environment(installation.environment);
-  const SegmentPool segments(job.sharers() > 1 ? job.size() : 0);
+  const SegmentPool segments(job.size());
   std::vector<std::unique_ptr<process::Helper>> pes;
   pes.reserve(job.gpus.size());
   for (int pe = 0; pe < job.size(); ++pe) pes.push_back(start_pe(installation, job, pe, segments));

@@ -1,8 +1,8 @@
 #pragma once
 
 // PEs that share a GPU meet in /dev/shm under a fixed name, so two jobs at once would wreck each
-// other, and a PE that is killed leaves files there. gpuvet-pe therefore defines `shm_open` itself,
-// and answers from a pool of nameless files that only its own team holds.
+// other, and any PE that is killed leaves files there. gpuvet-pe therefore defines `shm_open`
+// itself, and answers from a pool of nameless files that only its own team holds.
 
 #include <optional>
 #include <vector>

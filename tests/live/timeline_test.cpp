@@ -1,0 +1,59 @@
+#include "live/reports.hpp"
+#include "model/json.hpp"
+#include "run/phase_record.hpp"
+
+namespace gpuvet::test {
+namespace {
+
+using testing::ElementsAre;
+
+std::vector<std::string> phase_names(const std::vector<Phase>& timeline) {
+  std::vector<std::string> names;
+  std::ranges::transform(timeline, std::back_inserter(names), &Phase::name);
+  return names;
+}
+
+TEST(RunTimeline, JoinsTheLanesOfARoundAndKeepsLaterTurnsApart) {
+  run::PhaseRecord record;
+  const auto add = [&](const char* name, double start, double seconds) {
+    record.add({name, Seconds{start}, Seconds{seconds}});
+  };
+  add("memory", 11, 1);
+  add("compute", 12, 2);
+  add("memory", 10.5, 2);
+  record.begin_round();
+  add("compute", 14, 1);
+  record.begin_round();
+  add("memory", 16, 1);
+  const std::vector<Phase> phases = record.timeline(Seconds{10});
+  ASSERT_THAT(phase_names(phases), ElementsAre("memory", "compute", "memory"));
+  for (std::size_t at = 0; const auto& [start, end] : {std::pair(0.5, 2.5), {2, 5}, {6, 7}}) {
+    EXPECT_EQ(phases[at].start, Seconds{start});
+    EXPECT_EQ(phases[at++].end(), Seconds{end});
+  }
+}
+
+TEST(RunTimeline, HasEveryStageOfACheckAndOutlivesSaving) {
+  const Report report = simulate("a100-pcie-bridged");
+  const std::vector<std::string> names = phase_names(report.timeline);
+  EXPECT_THAT(names, ElementsAre("start-driver", "discover", "open", "start-helpers", "launch",
+                                 "vecadd", "memory", "compute", "host-link", "peer", "pes",
+                                 "memory", "nccl", "close"));
+  const std::string saved = file_holding(report_to_json(report));
+  EXPECT_EQ(phase_names(run_gpuvet("explain --json " + saved).report().timeline), names);
+}
+
+TEST(GpuTimeline, CoversTheRunAndNoCheckOverlapsTheStartOfTheHelpers) {
+  if (real_gpu_count() == 0) GTEST_SKIP() << "no GPU";
+  const Report report = run_gpuvet("check --json --devices 0").report();
+  const std::vector<Phase>& phases = report.timeline;
+  const auto helpers = std::ranges::find(phases, "start-helpers", &Phase::name);
+  const auto launch = std::ranges::find(phases, "launch", &Phase::name);
+  ASSERT_TRUE(helpers != phases.end() && launch != phases.end());
+  EXPECT_GE(launch->start, helpers->end());
+  EXPECT_EQ(phases.back().name, "exit");
+  EXPECT_LE(phases.back().end(), report.seconds);
+}
+
+}  // namespace
+}  // namespace gpuvet::test
