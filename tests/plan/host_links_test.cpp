@@ -78,6 +78,17 @@ TEST_F(HostLinks, ThoseThatShareAnUplinkOrFallSlightlyShortAreMeasuredAlone) {
   }
 }
 
+TEST_F(HostLinks, ALinkThatWasSeenAsleepDoesNotExcuseACrowdedFigure) {
+  const Played played = play_with([](const Step& step) {
+    Observations seen = host_rates(step, {2, 3}, 0.5);
+    const int generation = step.metric == Metric::host_to_gpu ? 2 : 5;
+    if (step.probe)
+      seen.states = {{.gpu = 2, .moment = Moment::host_load, .pcie = PcieLink{generation, 16}}};
+    return seen;
+  });
+  expect_four_full_figures_each(played);
+}
+
 TEST_F(HostLinks, AnErrorAtOnceIsBlamedOnTheGpuThatShowsItAlone) {
   const Played played = play_with([](const Step& step) {
     if (!is_one_way(step) || !has(step.gpus, 5)) return host_rates(step);
