@@ -75,6 +75,7 @@ TEST(ReportJson, NamesTheLineOfBadSyntaxAndRefusesWhatNoValueHolds) {
   EXPECT_EQ(refusal_of(start + "\n\"seconds\": 1}"),
             "not valid JSON: line 3: missing a comma or '}' after an object member");
   EXPECT_THAT(refusal_of(start + R"(, "seconds": 9e308})"), HasSubstr("out of range"));
+  EXPECT_EQ(report_from_json(start + R"(, "seconds": 1e-400})").seconds, Seconds{});
   for (const char* cut : {"\xF0", "\xF0\x9F", "\xFF\"}"})
     EXPECT_THAT(refusal_of(start + R"(, "summary": ")" + cut), HasSubstr("invalid encoding"));
   EXPECT_EQ(report_from_json("\xEF\xBB\xBF" + start + "}").verdict, Verdict::pass);

@@ -27,7 +27,9 @@ Scalar scalar_of(std::string_view digits) {
   if (std::int64_t whole = 0; read_all(digits, whole))
     return {Scalar::Kind::negative, static_cast<std::uint64_t>(whole), static_cast<double>(whole)};
   double real = 0;
-  if (!read_all(digits, real)) throw UsageError("a number is out of range");
+  // One that is too small for a double is zero.
+  if (!read_all(digits, real) && !contains(lower_case(digits), "e-"))
+    throw UsageError("a number is out of range");
   return {Scalar::Kind::real, 0, real};
 }
 
