@@ -159,6 +159,19 @@ TEST(JudgeFailures, GivesOneFindingForEachCause) {
        Verdict::fail,
        {"fail pe-failed 2"},
        "'put' on PE 2"},
+      {"a PE that a scheduler ended",
+       switched_run(),
+       [](Evidence& run) {
+         run.seen.failures.push_back({.kind = FailureKind::crash,
+                                      .check = Check::pes,
+                                      .step = "put",
+                                      .gpus = {2},
+                                      .pes = {2},
+                                      .code = 15});
+       },
+       Verdict::incomplete,
+       {"warn pe-failed 2"},
+       "'put' on PE 2"},
       {"an NVSHMEM message that names no PE",
        switched_run(),
        [](Evidence& run) {

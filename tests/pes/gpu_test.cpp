@@ -92,7 +92,8 @@ TEST_F(GpuPes, AKilledOrStoppedPeIsNamed) {
     Running run({words(fmt::format("{} --step-timeout 1s", pes_only))});
     for (const pid_t pe : await_pes(run)) kill(pe, signal);
     const Report report = run.wait().report();
-    ASSERT_THAT(alarms(report), ElementsAre("fail pe-failed 0"));
+    ASSERT_THAT(alarms(report), ElementsAre(testing::EndsWith(" pe-failed 0")));
+    EXPECT_EQ(report.verdict, signal == SIGKILL ? Verdict::incomplete : Verdict::fail);
     EXPECT_THAT(report.findings[0].pes, ElementsAre(1));
   }
 }

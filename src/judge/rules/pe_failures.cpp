@@ -23,7 +23,7 @@ Cause unexplained_death(const Failure& failure) {
     return {"The PE waited for data or for another PE that never came.",
             "run `gpuvet check --only peer`, and again with NVSHMEM_DEBUG=INFO."};
   }
-  if (failure.kind == FailureKind::crash && failure.code == 9) {
+  if (killed_from_outside(failure)) {
     return {"Something outside killed the PE: the out-of-memory killer, a scheduler or a person.",
             "look for 'Killed process' in `sudo dmesg`, and run again.", Confidence::likely};
   }
@@ -50,7 +50,8 @@ void find_pe_failures(Inquiry& inquiry) {
     finding.pes = failure.pes;
     constexpr std::array limits{Code::out_of_memory, Code::gpu_busy, Code::no_kernel_image,
                                 Code::unsupported};
-    if (known != nullptr && (known->surroundings || has(limits, known->code))) {
+    if (killed_from_outside(failure) ||
+        (known != nullptr && (known->surroundings || has(limits, known->code)))) {
       inquiry.add_obstacle(Code::pe_failed, std::move(finding));
     } else {
       inquiry.add(Code::pe_failed, std::move(finding));
