@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "nccl/messages.hpp"
+#include "process/helper_group.hpp"
 
 namespace gpuvet::nccl {
 
@@ -19,22 +20,32 @@ void EarlyRanks::launch(int count) {
 }
 
 void EarlyRanks::wait(Seconds patience, Clock::time_point deadline) {
-  for (std::size_t rank = 0; rank < waiting_.size() && !failure_; ++rank) {
+  const Clock::time_point end = std::min(after(patience), deadline);
+  std::vector<int> silent;
+  for (int number = 0; const auto& rank : waiting_) {
     std::optional<std::string> reply;
-    poll_until([&] { return (reply = waiting_[rank]->poll()).has_value(); },
-               std::min(after(patience), deadline));
-    if (!reply && Clock::now() >= deadline) return waiting_.clear();
-    failure_ = reply ? process::failure_in(*reply)
-                     : Failure{.kind = FailureKind::hang, .message = "the driver did not start"};
-    if (failure_) failure_->pes = {static_cast<int>(rank)};
+    poll_until([&] { return (reply = rank->poll()).has_value(); }, end);
+    if (!reply) {
+      silent.push_back(number);
+    } else if (auto failure = process::failure_in(*reply); failure && !failure_) {
+      failure->pes = {number};
+      failure_ = std::move(failure);
+    }
+    ++number;
   }
+  if (silent.empty() || failure_) return;
+  if (end == deadline) return stop();
+  failure_ = {.kind = FailureKind::hang, .pes = silent, .message = "the driver did not start"};
 }
 
 Ranks EarlyRanks::take(const Job& job, const std::vector<int>& ranks) {
-  Ranks taken = std::exchange(waiting_, {});
-  if (taken.size() != ranks.size()) return start_(job, ranks);
-  if (failure_) throw process::HelperError(*failure_);
-  return taken;
+  const bool fit = waiting_.size() == ranks.size();
+  if (fit && !failure_) return std::exchange(waiting_, {});
+  stop();
+  if (fit && failure_) throw process::HelperError(*failure_);
+  return start_(job, ranks);
 }
+
+void EarlyRanks::stop() { const process::HelperGroup ended(std::exchange(waiting_, {})); }
 
 }  // namespace gpuvet::nccl

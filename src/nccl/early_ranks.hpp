@@ -19,6 +19,8 @@ class EarlyRanks {
   Ranks take(const Job& job, const std::vector<int>& ranks);
 
  private:
+  void stop();
+
   RankStarter start_;
   Ranks waiting_;
   std::optional<Failure> failure_;

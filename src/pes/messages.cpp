@@ -13,6 +13,9 @@ GPUVET_JSON_FIELDS(Answer, value, count, bytes, time, bad_words, first_bad, bits
 
 namespace {
 
+/// The PEs start beside the worker and NCCL's ranks, and the driver serves one process at a time.
+constexpr double start_turns = 5;
+
 using UniqueId = std::vector<std::uint8_t>;
 
 /// It holds one of the three.
@@ -45,7 +48,8 @@ class HelperTeam final : public Team {
       requests.push_back(script.empty() ? "" : json::line_of(PeRequest{.script = script}));
     const bool starting = first.verb == Verb::open || first.verb == Verb::init;
     std::vector<Answers> said;
-    for (const std::string& reply : pes_.exchange(requests, patience_ * (starting ? 3 : 1)))
+    for (const std::string& reply :
+         pes_.exchange(requests, patience_ * (starting ? start_turns : 1)))
       said.push_back(reply.empty() ? Answers{} : json::parse<PeReply>(reply).answers);
     return said;
   }

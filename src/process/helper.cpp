@@ -91,6 +91,7 @@ class HelperProcess final : public Helper {
   }
 
   void kill() const override { child_->kill(); }
+  bool end(Seconds patience) override { return child_->end(patience).has_value(); }
 
  private:
   Failure death(std::optional<Exit> exit) const {

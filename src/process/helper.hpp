@@ -54,6 +54,8 @@ class Helper {
   /// Adds what it printed about an error.
   virtual void add_complaint(Failure& /*failure*/) const {}
   virtual void kill() const {}
+  /// Kills it, and waits. False when it is still in the kernel after `patience`, and is left.
+  virtual bool end(Seconds /*patience*/) { return true; }
 };
 
 /// Picks the lines about an error out of a helper's output.

@@ -7,6 +7,11 @@ namespace gpuvet::process {
 HelperGroup::~HelperGroup() {
   // Tearing down a context takes a while, so all are killed before any is waited for.
   for (const auto& helper : helpers_) helper->kill();
+  // A driver that holds one of them holds them all.
+  Seconds patience{3};
+  for (const auto& helper : helpers_) {
+    if (!helper->end(patience)) patience = {};
+  }
 }
 
 std::vector<std::string> HelperGroup::exchange(const std::vector<std::string>& requests,
