@@ -39,6 +39,9 @@ void reset_signals(posix_spawnattr_t& attributes) noexcept {
   posix_spawnattr_setsigdefault(&attributes, &all);
 }
 
+/// Holds the name of the variable that is not passed on.
+constexpr const char* not_inherited = "GPUVET_NOT_INHERITED";
+
 }  // namespace
 
 Environment current_environment() {
@@ -50,7 +53,13 @@ Environment current_environment() {
       variables.emplace(text.substr(0, equals), text.substr(equals + 1));
     }
   }
+  if (const auto own = variables.extract(not_inherited)) variables.erase(own.mapped());
   return variables;
+}
+
+void set_for_child_only(Environment& environment, const std::string& name,
+                        const std::string& value) {
+  if (environment.emplace(name, value).second) environment[not_inherited] = name;
 }
 
 pid_t spawn(Launch launch) {

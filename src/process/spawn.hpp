@@ -12,7 +12,13 @@ namespace gpuvet::process {
 
 using Environment = std::map<std::string, std::string>;
 
+/// What this process passes on to those that it starts.
 Environment current_environment();
+
+/// Gives a child one variable that its own children do not get. A value that is there already
+/// stays, and is passed on.
+void set_for_child_only(Environment& environment, const std::string& name,
+                        const std::string& value);
 
 struct Launch {
   std::string program;                 ///< a path, unless `on_path`

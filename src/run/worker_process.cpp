@@ -16,6 +16,9 @@ process::Launch worker_launch(const std::optional<std::string>& visible, int soc
                          .output = STDERR_FILENO,  // what a library prints stays out of the report
                          .own_group = true};
   if (visible) launch.environment["CUDA_VISIBLE_DEVICES"] = *visible;
+  // Each of the default eight work queues lengthens the making and the ending of a context. Four
+  // are one for each of a GpuContext's streams, and one for the default stream.
+  process::set_for_child_only(launch.environment, "CUDA_DEVICE_MAX_CONNECTIONS", "4");
   return launch;
 }
 

@@ -1,5 +1,6 @@
 #include "live/reports.hpp"
 #include "model/json.hpp"
+#include "process/spawn.hpp"
 #include "run/phase_record.hpp"
 
 namespace gpuvet::test {
@@ -41,6 +42,22 @@ TEST(RunTimeline, HasEveryStageOfACheckAndOutlivesSaving) {
                                  "memory", "nccl", "close"));
   const std::string saved = file_holding(report_to_json(report));
   EXPECT_EQ(phase_names(run_gpuvet("explain --json " + saved).report().timeline), names);
+}
+
+TEST(WorkQueues, TheWorkersOwnNumberIsNotPassedOnButTheUsersIs) {
+  const std::string name = "GPUVET_TEST_QUEUES";
+  const auto passed_on = [&](process::Environment worker, const char* held) {
+    process::set_for_child_only(worker, name, "4");
+    EXPECT_EQ(worker.at(name), held);
+    for (const auto& [key, value] : worker) setenv(key.c_str(), value.c_str(), 1);
+    process::Environment helpers = process::current_environment();
+    for (const auto& [key, value] : worker) unsetenv(key.c_str());
+    return helpers;
+  };
+  process::Environment user = process::current_environment();
+  EXPECT_EQ(passed_on({}, "4"), user);
+  user[name] = "32";
+  EXPECT_EQ(passed_on({{name, "32"}}, "32"), user);
 }
 
 TEST(GpuTimeline, CoversTheRunAndNoCheckOverlapsTheStartOfTheHelpers) {
