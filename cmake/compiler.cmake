@@ -40,7 +40,8 @@ if(GPUVET_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(gpuvet_options INTERFACE ${sanitizers} -g1 -fno-omit-frame-pointer)
   target_compile_definitions(gpuvet_options INTERFACE _GLIBCXX_ASSERTIONS)
-  target_link_options(gpuvet_options INTERFACE ${sanitizers})
+  # The tests start thousands of programs, and relocating one takes as long as the rest of its start.
+  target_link_options(gpuvet_options INTERFACE ${sanitizers} -no-pie)
 else()
   # A binary copied to another machine needs nothing there but the C library.
   target_link_options(gpuvet_options INTERFACE -static-libstdc++ -static-libgcc)
