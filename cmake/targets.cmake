@@ -62,6 +62,25 @@ function(gpuvet_embed target function)
   target_link_libraries(${target} INTERFACE ${target}_embedded)
 endfunction()
 
+add_executable(toml-to-json cmake/toml_to_json.cpp)
+target_include_directories(toml-to-json SYSTEM PRIVATE "${tomlplusplus_INCLUDE_DIR}")
+target_compile_options(toml-to-json PRIVATE -O0)
+target_link_options(toml-to-json PRIVATE -static-libstdc++ -static-libgcc)
+set_target_properties(toml-to-json PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/generated")
+
+# gpuvet_embed_toml(TARGET FUNCTION FILE...): as gpuvet_embed, with each TOML file turned into JSON.
+function(gpuvet_embed_toml target function)
+  set(folder "${PROJECT_BINARY_DIR}/generated/${function}")
+  file(MAKE_DIRECTORY "${folder}")
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source FILENAME name)
+    add_custom_command(OUTPUT "${folder}/${name}.json" COMMAND toml-to-json "${source}" "${folder}/${name}.json"
+      DEPENDS toml-to-json "${source}" COMMENT "Reading ${name}" VERBATIM)
+    list(APPEND tables "${folder}/${name}.json")
+  endforeach()
+  gpuvet_embed(${target} ${function} FILES ${tables})
+endfunction()
+
 # bench/NAME.cpp or bench/NAME.cu as bin/gpuvet-bench-NAME, built by the `bench` target.
 function(gpuvet_benchmark source)
   cmake_path(GET source STEM stem)

@@ -1,6 +1,6 @@
 #include "advice/advice.hpp"
 
-#include "advice/toml.hpp"
+#include "advice/table_file.hpp"
 
 namespace gpuvet::advice {
 
@@ -30,7 +30,7 @@ const std::map<std::string, Advice>& all_advice() {
     std::map<std::string, Advice> rows;
     for (const EmbeddedFile& file : advice_files()) {
       std::map<std::string, Advice> of_file;
-      read_toml(file, of_file);
+      read_table(file, of_file);
       rows.merge(of_file);
     }
     for (auto& [id, row] : rows) {

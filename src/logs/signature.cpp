@@ -1,7 +1,7 @@
 #include "logs/signature.hpp"
 
 #include "advice/advice.hpp"
-#include "advice/toml.hpp"
+#include "advice/table_file.hpp"
 #include "model/values/text.hpp"
 
 namespace gpuvet::logs {
@@ -17,7 +17,7 @@ namespace {
 
 SignatureTable load_table(const EmbeddedFile& file) {
   SignatureTable table;
-  advice::read_toml(file, table);
+  advice::read_table(file, table);
   for (Signature& row : table.signature) {
     row.library = row.library.value_or(table.library);
     row.kind = row.kind.value_or(table.kind);

@@ -5,13 +5,11 @@
 
 namespace gpuvet::advice {
 
-std::string toml_as_json(const EmbeddedFile& file);
-
-/// Fills `value` from an embedded TOML file, through its JSON field table. An unknown key throws.
+/// Fills `value` from a TOML table, which the build has embedded as JSON. An unknown key throws.
 template <class Value>
-void read_toml(const EmbeddedFile& file, Value& value) {
+void read_table(const EmbeddedFile& file, Value& value) {
   try {
-    json::read(toml_as_json(file), value, json::Strictness::overlay);
+    json::read(file.bytes, value, json::Strictness::overlay);
   } catch (const std::exception& error) {
     throw std::logic_error(std::string(file.name) + ": " + error.what());
   }
