@@ -2,7 +2,9 @@
 # folder gets a link to it. An installed gpuvet has no such link.
 
 string(REGEX MATCH "^[0-9]+" nccl_cuda "${GPUVET_CUDA_VERSION}")
-target_compile_definitions(gpuvet_comm PRIVATE GPUVET_NCCL_PACKAGE="nvidia-nccl-cu${nccl_cuda}")
+file(STRINGS scripts/wheels.txt nccl_pin REGEX "^nccl${nccl_cuda} ")
+string(REGEX MATCH "nvidia.*" nccl_pin "${nccl_pin}")
+target_compile_definitions(gpuvet_comm PRIVATE GPUVET_NCCL_PACKAGE="${nccl_pin}")
 
 # The wheel suits the driver, which can be newer than the compiler.
 set(nccl_wheel "")

@@ -16,6 +16,7 @@ endif()
 add_library(gpuvet_test_options INTERFACE)
 target_include_directories(gpuvet_test_options INTERFACE "${PROJECT_SOURCE_DIR}/tests")
 target_compile_definitions(gpuvet_test_options INTERFACE
+  GPUVET_NEW_NCCL="${GPUVET_WHEELS_newnccl}" GPUVET_OLD_NCCL="${GPUVET_WHEELS_oldnccl}"
   GPUVET_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data" $<$<BOOL:${GPUVET_SANITIZE}>:GPUVET_SANITIZED>)
 target_link_libraries(gpuvet_test_options INTERFACE GTest::gmock GTest::gtest rapidcheck)
 

@@ -3,6 +3,7 @@
 #include "cluster/pairing.hpp"
 #include "fleet/pair_tests.hpp"
 #include "judge/nccl_transport.hpp"
+#include "model/topology.hpp"
 
 namespace gpuvet::cluster {
 namespace {
@@ -18,6 +19,18 @@ void add_gpu(Assignment& assignment, const Participant& owner, std::size_t rail)
   assignment.gpus.push_back(owner.gpus[rail]);
   assignment.uuids.push_back(owner.uuids[rail]);
   assignment.hosts.push_back(owner.host);
+}
+
+/// A job sends through the GPUs that are beside an adapter, and the others relay their data to
+/// them.
+std::set<std::size_t> rails_of(const Participant& node) {
+  const std::vector<int> senders =
+      node.machine == nullptr ? node.gpus : gpus_beside_adapters(*node.machine, node.gpus);
+  std::set<std::size_t> rails;
+  for (std::size_t rail = 0; rail < node.gpus.size(); ++rail) {
+    if (has(senders, node.gpus[rail])) rails.insert(rail);
+  }
+  return rails;
 }
 
 fleet::Machines machines_of(const std::vector<Participant>& participants) {
@@ -38,39 +51,57 @@ class PairTester {
         machines_(machines_of(participants)) {
     for (const Participant& each : participants) {
       models_[each.host] = each.model;
-      rails_ = std::max(rails_, each.gpus.size());
+      const std::set<std::size_t>& own = rails_by_place_.emplace_back(rails_of(each));
+      rails_.insert(own.begin(), own.end());
     }
-    tested_.resize(rails_);
   }
 
   void run(bool all_pairs) {
-    for (std::size_t rail = 0; rail < rails_; ++rail) {
+    for (const std::size_t rail : rails_) {
       for (const Pairs& pairs : ring_rounds(on_rail(rail))) run_pairs(pairs, rail);
-      if (rail > 0) continue;
+      if (rail != *rails_.begin()) continue;
       run_pairs(second_neighbour_round(on_rail(rail)), rail);
       // An exercise that started on no pair is dropped, or it would time out on every rail.
       for (const Check check : fleet::set_aside_unstarted(pair_tests_)) {
         for (Participant& each : participants_) std::erase(each.checks, check);
       }
     }
-    const std::vector<int> everyone = on_rail(0);
-    for (std::size_t round = 0; all_pairs; ++round) {
-      const Pairs pairs = tournament_round(everyone, round);
-      if (pairs.empty()) break;
-      run_pairs(pairs, round % rails_);
-    }
-    for (std::size_t rail = 0; rail < rails_; ++rail) try_suspects(rail);
+    if (all_pairs && !rails_.empty()) run_tournament();
+    for (const std::size_t rail : rails_) try_suspects(rail);
     fleet::grade_pair_tests(pair_tests_, models_);
   }
 
  private:
   Participant& participant(int place) { return participants_.at(static_cast<std::size_t>(place)); }
 
+  bool is_on_rail(int place, std::size_t rail) const {
+    return rails_by_place_.at(static_cast<std::size_t>(place)).contains(rail);
+  }
+
+  /// Each round takes the next rail. A pair that lacks it takes the first rail that both have.
+  void run_tournament() {
+    const std::vector<std::size_t> rails(rails_.begin(), rails_.end());
+    const std::vector<int> everyone = on_rail(rails.front());
+    for (std::size_t round = 0;; ++round) {
+      Pairs pairs = tournament_round(everyone, round);
+      if (pairs.empty()) return;
+      const std::size_t rail = rails[round % rails.size()];
+      const auto lacks_rail = [&](const Pair& pair) {
+        return !is_on_rail(pair.first, rail) || !is_on_rail(pair.second, rail);
+      };
+      Pairs lacking;
+      std::ranges::copy_if(pairs, std::back_inserter(lacking), lacks_rail);
+      std::erase_if(pairs, lacks_rail);
+      run_pairs(pairs, rail);
+      run_pairs(lacking, rails.front());
+    }
+  }
+
   std::vector<int> on_rail(std::size_t rail) {
     std::vector<int> places;
     for (int place = 0; place < std::ssize(participants_); ++place) {
       const Participant& each = participant(place);
-      if (!each.lost && !each.checks.empty() && each.gpus.size() > rail) places.push_back(place);
+      if (!each.lost && !each.checks.empty() && is_on_rail(place, rail)) places.push_back(place);
     }
     return places;
   }
@@ -78,6 +109,7 @@ class PairTester {
   void try_suspects(std::size_t rail) {
     std::set<int> tried;
     for (int round = 0; round < most_trial_rounds; ++round) {
+      fleet::set_aside_unstarted(pair_tests_);
       fleet::grade_pair_tests(pair_tests_, models_);
       const auto good = fleet::port_health(pair_tests_).healthy;
       std::vector<int> healthy;
@@ -100,7 +132,7 @@ class PairTester {
     }
   }
 
-  Pairs untested_pairs_among(const std::vector<int>& places, std::size_t rail) const {
+  Pairs untested_pairs_among(const std::vector<int>& places, std::size_t rail) {
     for (std::size_t round = 0;; ++round) {
       Pairs pairs = tournament_round(places, round);
       if (pairs.empty()) return {};
@@ -118,26 +150,25 @@ class PairTester {
     return checks;
   }
 
-  void run_pairs(Pairs pairs, std::size_t wanted_rail) {
+  /// A pair whose library was slow to start runs again with longer, and only that run counts.
+  void run_pairs(Pairs pairs, std::size_t rail, bool patient = false) {
     std::erase_if(pairs, [&](const Pair& pair) {
       return participant(pair.first).lost || participant(pair.second).lost ||
              common_checks(pair).empty();
     });
     if (pairs.empty()) return;
-    const auto rail_of = [&](const Pair& pair) {
-      return wanted_rail %
-             std::min(participant(pair.first).gpus.size(), participant(pair.second).gpus.size());
-    };
     std::map<int, Assignment> assignments;
     for (const Pair& pair : pairs) {
       const Participant& one = participant(pair.first);
       const Participant& other = participant(pair.second);
-      Assignment assignment{.checks = common_checks(pair)};
-      add_gpu(assignment, one, rail_of(pair));
-      add_gpu(assignment, other, rail_of(pair));
+      Assignment assignment{
+          .checks = common_checks(pair), .network_only = true, .patient = patient};
+      add_gpu(assignment, one, rail);
+      add_gpu(assignment, other, rail);
       assignments[one.rank] = assignments[other.rank] = assignment;
     }
     std::map<int, Observations> seen = run_round_(assignments);
+    Pairs slow_to_start;
     for (const Pair& pair : pairs) {
       Participant& one = participant(pair.first);
       Participant& other = participant(pair.second);
@@ -145,15 +176,23 @@ class PairTester {
       other.lost = !seen.contains(other.rank);
       // What a lost node did to its partner is no evidence about that partner.
       if (one.lost || other.lost) continue;
-      tested_[rail_of(pair)].insert(pair);
+      Observations& result = seen[one.rank];
+      if (!patient && result.defects.empty() &&
+          std::ranges::any_of(result.failures, is_slow_start)) {
+        slow_to_start.push_back(pair);
+        continue;
+      }
+      tested_[rail].insert(pair);
       pair_tests_.push_back({{one.host, other.host},
                              assignments[one.rank].gpus,
                              round_,
-                             static_cast<int>(rail_of(pair)),
-                             std::move(seen[one.rank])});
+                             static_cast<int>(rail),
+                             std::move(result)});
+      fleet::excuse_slow_starts(pair_tests_.back());
       fleet::hold_to_line_rate(pair_tests_.back(), machines_);
     }
     ++round_;
+    run_pairs(slow_to_start, rail, true);
   }
 
   std::vector<Participant>& participants_;
@@ -161,8 +200,9 @@ class PairTester {
   std::vector<PairTest>& pair_tests_;
   fleet::Machines machines_;
   std::map<std::string, std::string> models_;
-  std::size_t rails_ = 0;
-  std::vector<std::set<Pair>> tested_;  ///< by rail
+  std::set<std::size_t> rails_;  ///< of any node
+  std::vector<std::set<std::size_t>> rails_by_place_;
+  std::map<std::size_t, std::set<Pair>> tested_;  ///< by rail
   int round_ = 0;
 };
 
@@ -185,12 +225,13 @@ std::optional<PairTest> run_together(std::vector<Participant>& participants,
   // One job cannot mix transports.
   const std::set<std::string_view>& alike = on_sockets[on_sockets[false].size() < 2];
 
-  Assignment assignment{.checks = {Check::nccl}};
+  // A large job is slow to start, and is not repeated.
+  Assignment assignment{.checks = {Check::nccl}, .patient = true};
   std::vector<Participant*> members;
   for (Participant& each : participants) {
     bool fit = !each.lost && has(each.checks, Check::nccl) && alike.contains(each.host);
-    for (int rail = 0; rail < std::ssize(each.gpus); ++rail)
-      fit = fit && healthy.contains({each.host, rail});
+    for (const std::size_t rail : rails_of(each))
+      fit = fit && healthy.contains({each.host, static_cast<int>(rail)});
     if (!fit) continue;
     members.push_back(&each);
     for (std::size_t rail = 0; rail < each.gpus.size(); ++rail) add_gpu(assignment, each, rail);

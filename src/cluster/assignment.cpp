@@ -130,6 +130,8 @@ Observations run_exercise(const HelperRelay& relay, const AcrossSettings& settin
       .hosts = assignment.hosts,
       .own_places = relay.own_places(),
       .rdma = assignment.rdma,
+      .network_only = assignment.network_only,
+      .patient = assignment.patient,
       .scale = assignment.scale,
       // Data that an earlier round left in memory must not pass for this round's.
       .seed = settings.seed + (static_cast<std::uint32_t>(relay.round + 1) << 16U),
@@ -146,6 +148,20 @@ Observations run_exercise(const HelperRelay& relay, const AcrossSettings& settin
   });
 }
 
+/// By NCCL's routes. Where its data also crosses NVLink between nodes, that is what counts, since
+/// no node's adapters then set the pace.
+Wire wire_between(const Assignment& assignment, const std::vector<NcclSetup>& setups) {
+  const auto any_by = [&](NcclTransport transport) {
+    return std::ranges::any_of(
+        setups, [&](const NcclSetup& setup) { return leaves_node_by(setup, transport); });
+  };
+  if (assignment.same_node()) return Wire::unknown;
+  if (any_by(NcclTransport::p2p)) return Wire::nvlink;
+  return assignment.network_only || any_by(NcclTransport::rdma) || any_by(NcclTransport::sockets)
+             ? Wire::network
+             : Wire::unknown;
+}
+
 }  // namespace
 
 Observations run_assignment(Mailbox& mailbox, int round, const Assignment& assignment,
@@ -159,8 +175,7 @@ Observations run_assignment(Mailbox& mailbox, int round, const Assignment& assig
       seen.append(run_exercise(relay, settings, deadline));
     if (relay.leads()) relay.stop_remote_helpers();
   }
-  for (Measurement& each : seen.measurements)
-    each.wire = assignment.same_node() ? Wire::unknown : Wire::network;
+  for (Measurement& each : seen.measurements) each.wire = wire_between(assignment, seen.nccl);
   return seen;
 }
 

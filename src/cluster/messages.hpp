@@ -33,6 +33,8 @@ struct Assignment {
   std::uint64_t scale = 1;
   std::vector<Check> checks;  ///< the exercises, in the order in which they run
   bool rdma = false;          ///< all the nodes show RDMA adapters
+  bool network_only = false;  ///< NVLink between the nodes is turned off
+  bool patient = false;       ///< a library was slow to start between them, and gets longer
 
   bool same_node() const { return hosts.front() == hosts.back(); }
 };

@@ -85,6 +85,7 @@ void describe_host(driver::Host& host, Machine& machine) {
   const auto nodes = parse_compact_list(host.read("/sys/devices/system/node/online").value_or(""));
   if (!nodes.empty()) machine.numa_nodes = static_cast<int>(nodes.size());
   machine.host_memory_available = available_memory(host);
+  machine.shm_free = host.free_space("/dev/shm");
   for (const std::string_view name : telling_variables) {
     if (const auto value = host.environment(std::string(name))) {
       machine.environment[std::string(name)] = *value;

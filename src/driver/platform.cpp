@@ -59,6 +59,14 @@ class RealHost final : public Host {
     }
   }
 
+  std::optional<Bytes> free_space(const std::string& path) override {
+    std::error_code error;
+    const std::filesystem::space_info space = std::filesystem::space(path, error);
+    // A tmpfs without a limit gives its capacity as 0.
+    if (error || space.capacity == 0) return std::nullopt;
+    return Bytes{space.available};
+  }
+
   std::vector<std::string> list(const std::string& path) override {
     std::vector<std::string> found;
     std::error_code error;
@@ -151,6 +159,8 @@ void load(void* library, Call& entry) {
 }
 
 }  // namespace
+
+std::shared_ptr<Host> real_host() { return std::make_shared<RealHost>(); }
 
 Platform real_platform() {
   Platform platform;

@@ -39,6 +39,9 @@ class Host {
   virtual std::vector<std::string> list(const std::string& path) = 0;
   virtual std::optional<std::string> resolve(const std::string& path) = 0;
 
+  /// What this user may still write to the file system that holds `path`.
+  virtual std::optional<Bytes> free_space(const std::string& /*path*/) { return std::nullopt; }
+
   virtual std::optional<std::string> environment(const std::string& name) = 0;
   /// Keeps the calling thread, and the pages that it touches first, on those of `cpus` that the
   /// process may use. False when there is none, and the thread then runs on any allowed CPU.
@@ -83,6 +86,7 @@ struct Platform {
   std::uint64_t scale = 1;  ///< see Machine
 };
 
+std::shared_ptr<Host> real_host();
 /// This machine, with NVIDIA's libraries loaded and not yet initialised.
 Platform real_platform();
 

@@ -4,13 +4,13 @@
 // exit. The worker and the ranks of a cluster run reach every exercise through the table at the end
 // of this file, and need not know its library, or whether that is simulated.
 //
-//   const auto runner = exercises::table[row].on_node(worker, simulation);
+//   const auto runner = exercises::table[row].on_node(worker, simulation, spare_helpers);
 //   runner->launch_early(step);                   // while the worker makes its contexts
 //   runner->wait_until_idle(step, deadline);      // before anything is timed
 //   Observations seen = runner->run(step, time_left);
 
 #include "model/step.hpp"
-#include "process/helper.hpp"
+#include "process/spare_helpers.hpp"
 #include "sim/network.hpp"
 
 namespace gpuvet::measure {
@@ -21,7 +21,7 @@ namespace gpuvet::exercises {
 
 /// Empty on a real machine.
 using Simulation = std::optional<sim::Options>;
-using Helpers = std::vector<std::unique_ptr<process::Helper>>;
+using process::Helpers;
 using PlatformHook = std::function<void(driver::Platform&)>;
 
 /// Runs an exercise on the GPUs of one worker. Its helpers die with the thread that starts them.
@@ -49,6 +49,8 @@ struct ClusterJob {
   std::vector<std::string> hosts;
   std::vector<int> own_places;  ///< the helpers that this rank starts
   bool rdma = false;            ///< all the nodes show RDMA adapters
+  bool network_only = false;    ///< NVLink between the nodes is turned off
+  bool patient = false;         ///< the library was slow to start before, and gets longer
   std::uint64_t scale = 1;      ///< see Machine
   std::uint32_t seed = 0;
   Seconds timeout{};  ///< for one request to the helpers
@@ -66,8 +68,9 @@ struct ClusterRunner {
   std::function<Observations(const ClusterJob&, const std::function<Helpers()>& start_all)> lead;
 };
 
-/// `worker` must outlive the runner.
-using MakeNodeRunner = std::unique_ptr<NodeRunner>(measure::WorkerState& worker, const Simulation&);
+/// `worker` and `spare` must outlive the runner.
+using MakeNodeRunner = std::unique_ptr<NodeRunner>(measure::WorkerState& worker, const Simulation&,
+                                                   process::SpareHelpers& spare);
 /// Throws process::Unavailable when this node lacks the library, or a network for it.
 using MakeClusterRunner = ClusterRunner(const Simulation&, bool all_on_one_node);
 /// If `arguments` are those with which the exercise starts gpuvet as a helper, serves as that

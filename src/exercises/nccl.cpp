@@ -14,14 +14,21 @@ namespace {
 
 class NcclOnNode final : public NodeRunner {
  public:
-  NcclOnNode(measure::WorkerState& worker, const Simulation& simulation)
+  NcclOnNode(measure::WorkerState& worker, const Simulation& simulation,
+             process::SpareHelpers& spare)
       : worker_(worker),
         simulated_(simulation),
-        ranks_(simulation ? sim::nccl_ranks(*simulation, worker.platform) : nccl::real_ranks()) {}
+        spare_(spare),
+        ranks_(simulation ? sim::nccl_ranks(*simulation, worker.platform)
+                          : nccl::real_ranks(spare)) {}
 
   void launch_early(const Step& step) override {
     // Simulated ranks are not processes, and exist only within a job.
-    if (!simulated_) ranks_.launch(nccl::ranks_on(step.gpus, worker_.request));
+    if (simulated_) return;
+    const int count = nccl::ranks_on(step.gpus, worker_.request);
+    // Launching none still finds the library, which takes a while.
+    if (!ranks_.launch(0) || spare_.reserve(static_cast<std::size_t>(count))) return;
+    ranks_.launch(count);
   }
 
   void wait_until_idle(const Step& /*step*/, Clock::time_point deadline) override {
@@ -47,13 +54,16 @@ class NcclOnNode final : public NodeRunner {
  private:
   measure::WorkerState& worker_;
   bool simulated_;
+  process::SpareHelpers& spare_;
   nccl::EarlyRanks ranks_;
 };
 
 nccl::Job nccl_job(const ClusterJob& across) {
-  nccl::Job job{.reach = nccl::Reach::cluster, .timeout = across.timeout};
+  nccl::Job job{.mode = {.reach = nccl::Reach::cluster, .without_mnnvl = across.network_only},
+                .timeout = across.timeout,
+                .patient = across.patient};
   if (across.same_node())
-    job.reach = across.shares_a_gpu() ? nccl::Reach::shared_gpu : nccl::Reach::node;
+    job.mode.reach = across.shares_a_gpu() ? nccl::Reach::one_gpu : nccl::Reach::node;
   for (std::size_t place = 0; place < across.gpus.size(); ++place)
     job.members.push_back({across.gpus[place], across.uuids[place], across.hosts[place]});
   return job;
@@ -75,9 +85,9 @@ Observations lead_nccl(const ClusterJob& across, const std::function<Helpers()>&
 
 }  // namespace
 
-std::unique_ptr<NodeRunner> nccl_on_node(measure::WorkerState& worker,
-                                         const Simulation& simulation) {
-  return std::make_unique<NcclOnNode>(worker, simulation);
+std::unique_ptr<NodeRunner> nccl_on_node(measure::WorkerState& worker, const Simulation& simulation,
+                                         process::SpareHelpers& spare) {
+  return std::make_unique<NcclOnNode>(worker, simulation, spare);
 }
 
 ClusterRunner nccl_across_nodes(const Simulation& simulation, bool /*all_on_one_node*/) {
@@ -90,8 +100,8 @@ ClusterRunner nccl_across_nodes(const Simulation& simulation, bool /*all_on_one_
   }
   if (sim::build_hardware(*simulation).plan.host.network_gbps == Rate{})
     throw process::Unavailable("NCCL has no network: the simulated machine has none");
-  const auto start_simulated = [options = *simulation](const ClusterJob& job) {
-    return sim::nccl_ranks(options, job.simulated_link)(nccl_job(job), job.own_places);
+  const auto start_simulated = [start = sim::network_ranks(*simulation)](const ClusterJob& job) {
+    return start(nccl_job(job), job.own_places.size(), job.simulated_link);
   };
   return {start_simulated, lead_nccl};
 }

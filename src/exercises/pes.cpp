@@ -12,18 +12,21 @@ namespace {
 
 class PesOnNode final : public NodeRunner {
  public:
-  PesOnNode(measure::WorkerState& worker, const Simulation& simulation)
+  PesOnNode(measure::WorkerState& worker, const Simulation& simulation,
+            process::SpareHelpers& spare)
       : worker_(worker),
+        spare_(spare),
         make_team_(simulation ? sim::pe_teams(worker.platform, sim::pe_faults(*simulation))
                               : pes::nvshmem_teams()) {}
 
-  /// The worker must take the PEs through `nvshmem_init`, so their whole early start is here.
+  void launch_early(const Step& step) override { spare_.promise(check_for(step).launch_early()); }
+
   void wait_until_idle(const Step& step, Clock::time_point deadline) override {
     check_for(step).start_early(deadline);
   }
 
   Observations run(const Step& step, std::optional<Seconds> /*time_left*/) override {
-    Observations seen = check_for(step).run();
+    Observations seen = check_for(step).run(&spare_);
     check_.reset();
     return seen;
   }
@@ -40,6 +43,7 @@ class PesOnNode final : public NodeRunner {
   }
 
   measure::WorkerState& worker_;
+  process::SpareHelpers& spare_;
   pes::TeamFactory make_team_;
   std::optional<pes::PeCheck> check_;
   std::vector<int> gpus_;  ///< of `check_`
@@ -48,7 +52,7 @@ class PesOnNode final : public NodeRunner {
 /// The PEs' code tells GPUs apart by their index, and every node has a GPU 0. So the GPUs are
 /// numbered by their place, and `restore_gpu_indices` undoes that.
 pes::Job pe_job(const ClusterJob& across) {
-  pes::Job job{.timeout = across.timeout, .remote = true};
+  pes::Job job{.timeout = across.timeout, .remote = true, .patient = across.patient};
   for (std::size_t pe = 0; pe < across.gpus.size(); ++pe) {
     job.gpus.push_back(
         {.index = across.shares_a_gpu() ? 0 : static_cast<int>(pe), .uuid = across.uuids.at(pe)});
@@ -76,7 +80,7 @@ Observations lead_pes(const ClusterJob& across, const std::function<Helpers()>& 
     if (all.find(gpu.index) == nullptr) all.gpus.push_back(gpu);
   }
   const auto make_team = [&](const pes::Job&) {
-    return pes::team_of(process::HelperGroup(start_all(), across.deadline), across.timeout);
+    return pes::team_of(process::HelperGroup(start_all(), across.deadline), job);
   };
   Observations seen = pes::Exercise(all, job, across.seed).run(make_team, false);
   restore_gpu_indices(seen, across);
@@ -91,9 +95,9 @@ Helpers single_pe(std::unique_ptr<process::Helper> pe) {
 
 }  // namespace
 
-std::unique_ptr<NodeRunner> pes_on_node(measure::WorkerState& worker,
-                                        const Simulation& simulation) {
-  return std::make_unique<PesOnNode>(worker, simulation);
+std::unique_ptr<NodeRunner> pes_on_node(measure::WorkerState& worker, const Simulation& simulation,
+                                        process::SpareHelpers& spare) {
+  return std::make_unique<PesOnNode>(worker, simulation, spare);
 }
 
 ClusterRunner pes_across_nodes(const Simulation& simulation, bool all_on_one_node) {
@@ -104,7 +108,8 @@ ClusterRunner pes_across_nodes(const Simulation& simulation, bool all_on_one_nod
     return {start_simulated, lead_pes};
   }
   const std::string obstacle =
-      all_on_one_node ? "" : pes::network_obstacle(process::current_environment());
+      all_on_one_node ? ""
+                      : pes::network_obstacle(process::current_environment(), *driver::real_host());
   if (!obstacle.empty()) throw process::Unavailable(obstacle);
   const auto start_real = [installation = pes::find_own_installation()](const ClusterJob& job) {
     pes::Installation own = installation;

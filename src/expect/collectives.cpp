@@ -70,10 +70,17 @@ ExpectedRates slowest_hop(const Group& group) {
 /// published rates by size.
 constexpr std::array switched_ring_shares{0.86, 0.98, 0.935};
 
+/// GeForce cards have no peer access, and NCCL does without it between more than two GPUs on
+/// different PCIe switches.
+bool rings_through_host_memory(const Group& group) {
+  const Machine& machine = group.rate_model.machine();
+  const Distance distance = route_between(machine, group.gpus.front(), group.gpus.back()).distance;
+  return group.first.is_geforce() || (group.gpus.size() > 2 && distance >= Distance::host_bridge);
+}
+
 /// Of a copy engine's rate over the same hop.
 double ring_share(const Group& group, Wire wire) {
-  // GeForce cards have no peer access, so that each hop goes through host memory.
-  if (wire != Wire::nvlink) return group.first.is_geforce() ? 0.35 : 0.65;
+  if (wire != Wire::nvlink) return rings_through_host_memory(group) ? 0.35 : 0.65;
   if (group.gpus.size() < 4 || !is_on_switches(group.rate_model, group.gpus)) return 0.8;
   return switched_ring_shares.at(static_cast<std::size_t>(std::min(group.generation(), 5) - 3));
 }
@@ -178,7 +185,7 @@ ExpectedRates rates_of_collective(const RateModel& rate_model, const Measurement
     for (const Gpu& gpu : rate_model.machine().gpus) gpus.push_back(gpu.index);
   }
   const Profile* first = gpus.empty() ? nullptr : rate_model.profile(gpus.front());
-  if (first == nullptr || has_ranks_sharing_a_gpu(figure)) return {};
+  if (first == nullptr || proves_only_data(figure)) return {};
   const Group group{rate_model, figure, gpus, *first};
   if (group.ranks() < 2 || (gpus.size() < 2 && !crosses_network(figure))) return {};
   ExpectedRates rates = crosses_network(figure) ? over_network(group) : inside_node(group);

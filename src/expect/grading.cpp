@@ -23,7 +23,7 @@ const Expectation& best_fit(const std::vector<Expectation>& designs, double valu
 bool is_primary(const Measurement& measurement, const Expectation& path) {
   const MetricRow& row = row_of(measurement.metric);
   const bool judged = row.judging == Judging::judged || path.reference == Reference::expect;
-  if (measurement.all_at_once || has_ranks_sharing_a_gpu(measurement) || !judged) return false;
+  if (measurement.all_at_once || proves_only_data(measurement) || !judged) return false;
   const bool by_kernel = measurement.engine == Engine::sm;
   if (row.scope == Scope::host) return !by_kernel;
   if (row.scope != Scope::direct) return true;
@@ -110,7 +110,7 @@ Grade grade(const RateModel& rate_model, const Measurement& measurement) {
                .primary = is_primary(measurement, path),
                .too_small = size.count > 0 && size < plateau(measurement.metric, path),
                .status = status_against(rate_model, measurement, path)};
-  const bool shares_links = measurement.all_at_once || has_ranks_sharing_a_gpu(measurement);
+  const bool shares_links = measurement.all_at_once || proves_only_data(measurement);
   result.crawls = !shares_links && std::max(measurement.value, measurement.high.value_or(0)) <
                                        path.healthy.gbps * secondary_warn_share;
   if (result.status != Status::fail) return result;

@@ -10,6 +10,9 @@
 namespace gpuvet::fleet {
 namespace {
 
+/// A host and one of its ports.
+using Adapter = std::pair<std::string, std::string>;
+
 void find_slow_transports(Report& report) {
   Machines machines;
   for (const Report& node : report.nodes) machines[node.machine.host] = &node.machine;
@@ -27,7 +30,21 @@ void find_slow_transports(Report& report) {
       if (finding.severity > Severity::info) reported.emplace(finding.code, host);
     }
   }
+  std::set<Adapter> with_gpu_direct;
   for (const NcclSetup* setup : setups) {
+    if (judge::lacks_gpu_direct(*setup)) continue;
+    for (const std::string& port : adapters_used(*setup))
+      with_gpu_direct.emplace(setup->host, port);
+  }
+  for (const NcclSetup* setup : setups) {
+    // This GPU is only far from an adapter that another GPU uses well, and a job would relay to
+    // that.
+    const auto serves_another = [&](const std::string& port) {
+      return with_gpu_direct.contains({setup->host, port});
+    };
+    if (judge::lacks_gpu_direct(*setup) &&
+        std::ranges::any_of(adapters_used(*setup), serves_another))
+      continue;
     auto fault = judge::network_transport_fault(*machines.at(setup->host), *setup, any_rdma);
     if (!fault || !reported.emplace(fault->code, setup->host).second) continue;
     fault->hosts = {setup->host};
@@ -36,32 +53,51 @@ void find_slow_transports(Report& report) {
   }
 }
 
-/// Returns whether even the best pair is slow.
-bool find_slowness_everywhere(Report& report) {
-  std::vector<Measurement*> figures;
-  for (PairTest& pair_test : report.fleet.crossings) {
-    for (Measurement& figure : pair_test.seen.measurements) {
-      if (is_held_to_line_rate(figure)) figures.push_back(&figure);
-    }
-  }
-  if (figures.empty()) return false;
+/// Returns whether even the best of these pairs is slow. `subject` is what they have in common.
+bool report_if_all_slow(Report& report, const std::vector<Measurement*>& figures,
+                        const std::string& subject, const std::vector<judge::Cause>& causes) {
   const auto share = [](const Measurement* each) {
     return each->value / each->expected.value_or(1);
   };
   const Measurement* best = *std::ranges::max_element(figures, {}, share);
   Finding finding = judge::falling_short(
       {.share = share(best)}, {},
-      fmt::format("The network is slow between all nodes. The best pair ran NCCL's all-reduce at "
-                  "{} GB/s, where its adapters should give {}.",
-                  judge::gbps(best->value), judge::gbps(best->expected.value_or(0))));
+      fmt::format("{} is slow between all nodes. The best pair ran NCCL's all-reduce at {} GB/s, "
+                  "where its adapters should give {}.",
+                  subject, judge::gbps(best->value), judge::gbps(best->expected.value_or(0))));
   if (finding.severity == Severity::info) return false;
   for (Measurement* each : figures)
     each->status = std::max(each->status, expect::status_of(finding.severity));
   finding.code = Code::network_slow;
-  report.findings.push_back(judge::with_causes(
-      std::move(finding),
-      {judge::advice("rdma-slow-everywhere"), judge::advice("switches-limit-pairs")}));
+  report.findings.push_back(judge::with_causes(std::move(finding), causes));
   return true;
+}
+
+/// Returns whether the whole network is slow, or a whole rail.
+bool find_slowness_everywhere(Report& report) {
+  std::vector<Measurement*> all;
+  std::map<int, std::vector<Measurement*>> by_rail;
+  for (PairTest& pair_test : report.fleet.crossings) {
+    for (Measurement& figure : pair_test.seen.measurements) {
+      if (!is_held_to_line_rate(figure)) continue;
+      all.push_back(&figure);
+      by_rail[pair_test.rail].push_back(&figure);
+    }
+  }
+  const judge::Cause setting = judge::advice("rdma-slow-everywhere");
+  if (all.empty()) return false;
+  if (report_if_all_slow(report, all, "The network",
+                         {setting, judge::advice("switches-limit-pairs")}))
+    return true;
+  bool any = false;
+  for (const auto& [rail, figures] : by_rail) {
+    // With few nodes, the pairs have been failed against the other rails already.
+    if (std::ranges::all_of(figures, [](const Measurement* each) { return is_odd(*each); }))
+      continue;
+    any |= report_if_all_slow(report, figures, fmt::format("Rail {}", rail),
+                              {judge::advice("rail-slow"), setting});
+  }
+  return any;
 }
 
 /// The hosts of these ranks. Empty when that is all of the hosts.
@@ -88,7 +124,8 @@ void report_stop(Report& report, const PairTest& together) {
   const std::string evidence = "with all nodes in one job, " + state_stop(failure);
   const std::vector<std::string> hosts = hosts_of(together, failure.ranks);
   // A rank that only reports an error may have had it from another.
-  if (failure.kind != FailureKind::hang || failure.hurried || hosts.size() != 1) {
+  if (failure.kind != FailureKind::hang || failure.hurried || failure.at_start ||
+      hosts.size() != 1) {
     return report.seen.skipped.push_back(
         {Check::nccl,
          evidence + (hosts.empty() ? "; a large job can need a longer --step-timeout"
@@ -112,6 +149,8 @@ void judge_together(Report& report, PairTest& together, bool slow_in_pairs) {
   report.seen.skipped.insert(report.seen.skipped.end(), seen.skipped.begin(), seen.skipped.end());
   for (Measurement& figure : together.seen.measurements) {
     figure.status = Status::info;
+    if (figure.wire == Wire::nvlink && !is_latency(figure.metric))
+      report.untested.emplace_back(std::string("the speed of NVLink between nodes"));
     if (!is_held_to_line_rate(figure)) continue;
     // A fabric can be built with less bandwidth than its adapters have.
     Finding finding = judge::falling_short(

@@ -41,11 +41,7 @@ Finding fault_of(const PairTest& pair_test) {
   } else if (const Measurement* slowest = slowest_of(pair_test)) {
     finding = about(Code::network_slow, Severity::fail, {});
     finding.evidence = fmt::format(
-        "{} ran at {} GB/s, where {} {}",
-        is_collective(slowest->metric)
-            ? "NCCL's all-reduce"
-            : fmt::format("{} {}", name_of(slowest->metric), name_of(slowest->variant)),
-        judge::gbps(slowest->value),
+        "NCCL's all-reduce ran at {} GB/s, where {} {}", judge::gbps(slowest->value),
         is_held_to_line_rate(*slowest) ? "its adapters should give" : "other pairs reach",
         judge::gbps(*slowest->expected));
     judge::set_cause(finding, judge::advice("node-link-slow"));
@@ -101,29 +97,36 @@ Finding bad_pair(const PairTest& pair_test, bool both_healthy) {
   return finding;
 }
 
+/// One library that has proved the pair's network is enough.
 void add_skips(Report& report) {
-  std::map<std::pair<std::optional<Check>, std::string>, std::vector<std::string>> by_reason;
+  using Why = std::tuple<std::optional<Check>, std::string, bool>;
+  std::map<Why, std::vector<std::string>> by_reason;
   for (const PairTest& pair_test : report.fleet.crossings) {
     for (const Skip& skip : pair_test.seen.skipped) {
-      auto& hosts = by_reason[{skip.check, skip.reason}];
+      const bool other_ran = std::ranges::any_of(
+          pair_test.seen.proofs, [&](const Proof& proof) { return proof.check != skip.check; });
+      auto& hosts = by_reason[{skip.check, skip.reason, !other_ran}];
       hosts.insert(hosts.end(), pair_test.hosts.begin(), pair_test.hosts.end());
     }
   }
   for (const auto& [why, hosts] : by_reason) {
+    const auto& [check, reason, wanted] = why;
     report.seen.skipped.push_back(
-        {why.first, fmt::format("across {}: {}", compact_hosts(hosts), why.second), {}, true});
+        {check, fmt::format("across {}: {}", compact_hosts(hosts), reason), {}, wanted});
   }
 }
 
 void note_limits(Report& report) {
   std::map<std::string, bool> compared;
   bool line_rate_known = false;
+  bool nccl_ran = false;
   for (const PairTest& pair_test : report.fleet.crossings) {
     for (const Measurement& figure : pair_test.seen.measurements) {
       const bool nccl = check_of(figure.metric) == Check::nccl;
       std::ranges::replace(report.untested, Untested(nccl ? Area::nccl : Area::nvshmem),
                            Untested(nccl ? Area::nccl_in_nodes : Area::nvshmem_in_nodes));
       if (figure.wire != Wire::network) continue;
+      nccl_ran = nccl_ran || nccl;
       line_rate_known = line_rate_known || is_held_to_line_rate(figure);
       for (const std::string& host : pair_test.hosts) compared[host] |= figure.expected.has_value();
     }
@@ -136,9 +139,9 @@ void note_limits(Report& report) {
     if (!judged) alone.push_back(host);
   }
   if (alone.empty()) return;
-  report.untested.emplace_back(
-      fmt::format("the network's speed on {}, since there are no similar pairs to compare with",
-                  compact_hosts(alone)));
+  report.untested.emplace_back(fmt::format(
+      "the network's speed on {}, since {}", compact_hosts(alone),
+      nccl_ran ? "there are no similar pairs to compare with" : "only NCCL's rates are judged"));
 }
 
 std::map<std::string, std::string> models_of(const std::vector<Report>& nodes) {

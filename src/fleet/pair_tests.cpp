@@ -25,8 +25,9 @@ double relative_rate(const Measurement& figure) {
   return figure.value / (is_held_to_line_rate(figure) ? *figure.expected : 1);
 }
 
-/// Empty when a node is in every one of them, and so would only be compared with itself.
-std::optional<double> usual_relative_rate(const PlacedFigures& figures) {
+/// `best_share` is the highest share of a line rate on any rail. When a node is in every figure,
+/// and so would only be compared with itself, there is nothing else to go by.
+std::optional<double> usual_relative_rate(const PlacedFigures& figures, double best_share) {
   std::map<std::string_view, std::pair<double, std::size_t>> hosts;  // the best, and how many
   for (const auto& [figure, pair_test] : figures) {
     for (const std::string& host : pair_test->hosts) {
@@ -42,12 +43,37 @@ std::optional<double> usual_relative_rate(const PlacedFigures& figures) {
     one_in_all = one_in_all || own.second == figures.size();
   }
   const bool by_line = is_held_to_line_rate(*figures.front().first);
-  if (one_in_all && !by_line) return std::nullopt;
+  if (one_in_all) return by_line ? std::optional(std::min(best_share, 1.0)) : std::nullopt;
   // The upper quartile is used, because a faulty node slows its partners' figures too and so lowers
   // the median.
   std::sort(bests.begin(), bests.end());
   const double usual = bests[bests.size() * 3 / 4];
   return by_line ? std::min(usual, 1.0) : usual;
+}
+
+bool has_started(const PairTest& pair_test, Check check) {
+  return std::ranges::count(pair_test.seen.proofs, check, &Proof::check) +
+             std::ranges::count(pair_test.seen.defects, check, &Defect::check) >
+         0;
+}
+
+/// Returns whether any of them had failed.
+bool turn_failures_into_skips(const std::vector<PairTest*>& pair_tests, Check check,
+                              std::string_view where) {
+  const auto own = [&](const Failure& failure) { return failure.check == check; };
+  std::string reason;
+  for (PairTest* pair_test : pair_tests) {
+    const auto failure = std::ranges::find_if(pair_test->seen.failures, own);
+    if (failure == pair_test->seen.failures.end()) continue;
+    if (reason.empty()) {
+      reason = fmt::format(
+          "no two nodes could start {} together{}, so its set-up is at fault and no node: {}",
+          row_of(check).title, where, state_stop(*failure));
+    }
+    std::erase_if(pair_test->seen.failures, own);
+    pair_test->seen.skipped.push_back({check, reason, {}, true});
+  }
+  return !reason.empty();
 }
 
 }  // namespace
@@ -79,35 +105,50 @@ std::string state_stop(const Failure& failure) {
                      quote(failure.message));
 }
 
+void excuse_slow_starts(PairTest& pair_test) {
+  Observations& seen = pair_test.seen;
+  const bool nccl_started = std::ranges::any_of(seen.nccl, &NcclSetup::started);
+  std::erase_if(seen.failures, [&](const Failure& failure) {
+    if (!is_slow_start(failure) || (failure.check == Check::nccl && nccl_started)) return false;
+    seen.skipped.push_back(
+        {failure.check,
+         fmt::format("{} twice did not start in time; a firewall, the wrong network interface or a "
+                     "slow disk can do that, and a longer --step-timeout gives it more",
+                     row_of(failure.check).title),
+         {},
+         true});
+    return true;
+  });
+}
+
 std::vector<Check> set_aside_unstarted(std::vector<PairTest>& pair_tests) {
+  std::vector<PairTest*> all;
+  std::map<int, std::vector<PairTest*>> by_rail;
+  for (PairTest& pair_test : pair_tests) {
+    all.push_back(&pair_test);
+    by_rail[pair_test.rail].push_back(&pair_test);
+  }
+  const auto started_in = [](const std::vector<PairTest*>& some, Check check) {
+    return std::ranges::any_of(some,
+                               [&](const PairTest* each) { return has_started(*each, check); });
+  };
   std::vector<Check> unstarted;
-  for (const Check check : {Check::nccl, Check::pes}) {
-    const auto own = [&](const auto& item) { return item.check == check; };
-    const auto started = [&](const PairTest& each) {
-      return std::ranges::any_of(each.seen.proofs, own) ||
-             std::ranges::any_of(each.seen.defects, own);
-    };
-    if (std::ranges::any_of(pair_tests, started)) continue;
-    std::string reason;
-    for (PairTest& pair_test : pair_tests) {
-      const auto failure = std::ranges::find_if(pair_test.seen.failures, own);
-      if (failure == pair_test.seen.failures.end()) continue;
-      if (reason.empty()) {
-        reason = fmt::format(
-            "no two nodes could start {} together, so its set-up is at fault and no node: {}",
-            row_of(check).title, state_stop(*failure));
-      }
-      std::erase_if(pair_test.seen.failures, own);
-      pair_test.seen.skipped.push_back({check, reason, {}, true});
+  for (const auto& [check, other] :
+       {std::pair(Check::nccl, Check::pes), std::pair(Check::pes, Check::nccl)}) {
+    if (!started_in(all, check) && turn_failures_into_skips(all, check, ""))
+      unstarted.push_back(check);
+    for (const auto& [rail, some] : by_rail) {
+      if (!started_in(some, check) && started_in(some, other))
+        turn_failures_into_skips(some, check, fmt::format(" on rail {}", rail));
     }
-    if (!reason.empty()) unstarted.push_back(check);
   }
   return unstarted;
 }
 
 void grade_pair_tests(std::vector<PairTest>& pair_tests,
                       const std::map<std::string, std::string>& models) {
-  std::map<std::tuple<std::set<std::string_view>, Series, bool>, PlacedFigures> series;
+  std::map<std::tuple<std::set<std::string_view>, int, Series, bool>, PlacedFigures> series;
+  double best_share = 0;
   for (PairTest& pair_test : pair_tests) {
     const Observations& seen = pair_test.seen;
     pair_test.status =
@@ -117,13 +158,16 @@ void grade_pair_tests(std::vector<PairTest>& pair_tests,
     for (const std::string& host : pair_test.hosts) ends.insert(models.at(host));
     for (Measurement& figure : pair_test.seen.measurements) {
       figure.status = Status::info;
-      if (is_latency(figure.metric) || figure.wire != Wire::network) continue;
-      series[{ends, series_of(figure), is_held_to_line_rate(figure)}].emplace_back(&figure,
-                                                                                   &pair_test);
+      if (!is_collective(figure.metric) || is_latency(figure.metric) ||
+          figure.wire != Wire::network)
+        continue;
+      const bool by_line = is_held_to_line_rate(figure);
+      if (by_line) best_share = std::max(best_share, relative_rate(figure));
+      series[{ends, pair_test.rail, series_of(figure), by_line}].emplace_back(&figure, &pair_test);
     }
   }
   for (const auto& [key, figures] : series) {
-    const std::optional<double> usual = usual_relative_rate(figures);
+    const std::optional<double> usual = usual_relative_rate(figures, best_share);
     if (!usual) continue;
     for (const auto& [figure, pair_test] : figures) {
       const bool slow = relative_rate(*figure) < *usual * slowest_healthy_share;

@@ -18,12 +18,19 @@ using Machines = std::map<std::string, const Machine*>;
 void hold_to_line_rate(PairTest& pair_test, const Machines& machines);
 bool is_held_to_line_rate(const Measurement& figure);
 
-/// When a library starts between no two nodes, its set-up is at fault, and no node. Its failures
-/// then become skips. Returns those libraries.
+/// A library that never finished starting has sent nothing, and so says nothing of the network.
+/// Such a hang becomes a skip.
+void excuse_slow_starts(PairTest& pair_test);
+
+/// When a library starts between no two nodes, its set-up is at fault, and no node. So it is when
+/// it starts nowhere on a rail where the other library does. Its failures then become skips.
+/// Returns the libraries that started nowhere at all.
 std::vector<Check> set_aside_unstarted(std::vector<PairTest>& pair_tests);
 
-/// Gives every pair test and its figures a status. A rate fails far below the better pair tests
-/// between nodes with the same GPUs. `models` has each host's.
+/// Gives every pair test and its figures a status. NCCL's rate fails far below the better pair
+/// tests on the same rail between nodes with the same GPUs. `models` has each host's. NVSHMEM's
+/// rates are not judged, since it takes whichever port is nearest, even one that is there for
+/// storage.
 void grade_pair_tests(std::vector<PairTest>& pair_tests,
                       const std::map<std::string, std::string>& models);
 inline bool is_faulty(const PairTest& pair_test) { return pair_test.status >= Status::warn; }

@@ -22,6 +22,7 @@ void find_differing_checksums(Inquiry& inquiry);
 void find_pe_failures(Inquiry& inquiry);
 void find_wrong_collectives(Inquiry& inquiry);
 void find_broken_nvls(Inquiry& inquiry);
+void find_small_shared_memory(Inquiry& inquiry);
 void find_nccl_failures(Inquiry& inquiry);
 void find_slowing_when_warm(Inquiry& inquiry);
 void find_throttling(Inquiry& inquiry);
@@ -80,6 +81,7 @@ constexpr std::array rules{
     find_pe_failures,             //
     find_wrong_collectives,       //
     find_broken_nvls,             //
+    find_small_shared_memory,     //
     find_nccl_failures,           //
     find_slowing_when_warm,       //
     find_throttling,              //

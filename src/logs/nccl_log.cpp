@@ -22,6 +22,14 @@ std::optional<int> leading_number(std::string_view text) {
   return parse_number<int>(text.substr(0, text.find_first_not_of("0123456789")));
 }
 
+/// "mlx5_0" for "mlx5_0:1/IB", and "mlx4_0:2" for a further port.
+std::string port_named(std::string_view word) {
+  std::string name(up_to_any(word, ":/"));
+  if (const auto port = leading_number(following(word, ":")); port > 1)
+    name += ":" + std::to_string(*port);
+  return name;
+}
+
 std::optional<NcclTransport> transport_named(std::string_view way) {
   // Before 2.13, shared memory is "direct shared memory".
   if (way.starts_with("P2P/")) return NcclTransport::p2p;
@@ -40,8 +48,8 @@ bool speaks_of_nvls(std::string_view message) {
 bool NcclLog::read(std::string_view line) {
   if (contains(line, "NCCL INFO ")) line = following(line, "NCCL INFO ");
   line = trim(line);
-  return read_route(line) || read_adapters(line) || read_algorithm(line) || read_nvls(line) ||
-         read_fact(line);
+  return read_route(line) || read_adapters(line) || read_merged_adapter(line) ||
+         read_algorithm(line) || read_nvls(line) || read_fact(line);
 }
 
 /// "Channel 00/0 : 0[0] -> 1[1] [send] via NET/IB/3/GDRDMA".
@@ -71,19 +79,41 @@ bool NcclLog::read_route(std::string_view text) {
   return true;
 }
 
-/// "NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/RoCE [RO]; OOB eth0:10.0.0.1<0>".
+/// "NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/RoCE [RO]; OOB eth0:10.0.0.1<0>". Up to 2.23, merged
+/// ports are "[0]={[0] mlx5_0:1/IB, [1] mlx5_1:1/IB}".
 bool NcclLog::read_adapters(std::string_view text) {
   if (!text.starts_with("NET/IB : Using ")) return false;
-  setup_.adapters.clear();
-  for (const std::string_view word : split(up_to_any(text, ";"), ' ')) {
-    if (!word.starts_with('[') || !leading_number(word.substr(1))) continue;
-    const std::string_view device = following(word, "]");
-    std::string name(up_to_any(device, ":/"));
-    if (const auto port = leading_number(following(device, ":")); port > 1)
-      name += ":" + std::to_string(*port);
-    if (setup_.adapters.size() < most_of_a_kind) setup_.adapters.push_back(std::move(name));
+  bool merging = false;
+  std::optional<int> number;
+  std::string ports;
+  for (std::string_view word : split(up_to_any(text, ";"), ' ')) {
+    if (!merging) {
+      number = word.starts_with('[') ? leading_number(word.substr(1)) : std::nullopt;
+      if (!number) continue;
+      word = following(word, "]");
+      merging = word.starts_with("={");
+      ports.clear();
+    }
+    if (contains(word, "/")) ports.append(ports.empty() ? "" : "+").append(port_named(word));
+    merging = merging && !word.ends_with('}');
+    if (!merging) name_adapter(number, ports);
   }
   return true;
+}
+
+/// From 2.24 on, "NET/IB : Made virtual device [8] name=mlx5_0+mlx5_1 speed=400000 ndevs=2".
+bool NcclLog::read_merged_adapter(std::string_view text) {
+  const std::string_view ports = up_to_any(following(text, "] name="), " ");
+  if (!text.starts_with("NET/IB : Made virtual device [") || !contains(ports, "+")) return false;
+  name_adapter(leading_number(following(text, "[")), ports);
+  return true;
+}
+
+void NcclLog::name_adapter(std::optional<int> number, std::string_view ports) {
+  const auto place = static_cast<std::size_t>(number.value_or(-1));
+  if (place >= most_of_a_kind) return;
+  setup_.adapters.resize(std::max(setup_.adapters.size(), place + 1));
+  setup_.adapters[place] = ports;
 }
 
 /// "AllReduce: 1024 Bytes -> Algo RING proto LL". Before 2.24 both are numbers.

@@ -9,6 +9,10 @@ namespace gpuvet::logs {
 /// The lines of one node's ranks.
 class NcclLog {
  public:
+  NcclLog() = default;
+  /// Adds to what is known already.
+  explicit NcclLog(NcclSetup known) : setup_(std::move(known)) {}
+
   /// With or without what stands before "NCCL INFO". Returns whether the line told it anything.
   bool read(std::string_view line);
 
@@ -19,6 +23,8 @@ class NcclLog {
  private:
   bool read_route(std::string_view text);
   bool read_adapters(std::string_view text);
+  bool read_merged_adapter(std::string_view text);
+  void name_adapter(std::optional<int> number, std::string_view ports);
   bool read_algorithm(std::string_view text);
   bool read_nvls(std::string_view text);
   bool read_fact(std::string_view text);

@@ -128,8 +128,8 @@ GPUVET_JSON_FIELDS(PeerFacts, from, to, access, refusal, label)
 GPUVET_JSON_FIELDS(UnseenGpu, address, driver, lost, device_id, can_link)
 GPUVET_JSON_FIELDS_WITH(multi_line, Machine, host, simulation, scale, driver_version, cuda_version,
                         kernel_build, nvml_error, wsl2, virtual_machine, confidential, acs,
-                        instrumented, numa_nodes, host_memory_available, environment, gpus, peers,
-                        unseen, nvswitches, nics, gpu_direct, kernel_log_end, unread)
+                        instrumented, numa_nodes, host_memory_available, shm_free, environment,
+                        gpus, peers, unseen, nvswitches, nics, gpu_direct, kernel_log_end, unread)
 GPUVET_JSON_FIELDS_WITH(multi_line, Request, command, devices, level, checks, named, across,
                         expect_gpus, expect_file, expect_keys, expect_texts, pes, ranks, duration,
                         paths, sizes, paths_named, sizes_named, engine, duplex, repeat, hello, grid,
@@ -146,7 +146,7 @@ GPUVET_JSON_FIELDS(Defect, check, step, gpus, pes, bad_words, words, first, bad_
                    detail, type, sms, ranks)
 GPUVET_JSON_FIELDS(ResultChecksum, gpu, type, seed, checksum)
 GPUVET_JSON_FIELDS(Failure, kind, check, step, gpus, pes, code, call, where, message, unreproduced,
-                   hurried, ranks)
+                   hurried, ranks, at_start)
 GPUVET_JSON_FIELDS_WITH(as_skip, Skip, check, reason, gpus, wanted)
 GPUVET_JSON_FIELDS(ThreadGreeting, gpu, block, thread)
 GPUVET_JSON_FIELDS(ShownSum, gpu, index, left, right, sum)
@@ -154,7 +154,7 @@ GPUVET_JSON_FIELDS(PeGreeting, pe, gpu, peer, put, arrived, offered, got)
 GPUVET_JSON_FIELDS(NcclRoute, from, to, transport, adapter, gpu_direct)
 GPUVET_JSON_FIELDS_WITH(multi_line, NcclSetup, host, ranks, gpus, version, library, settings,
                         started, network, adapters, channels, routes, nvls_offered, nvls_error,
-                        retried_without_nvls, by_sockets, by_network)
+                        retried_without_nvls, by_sockets, by_network, cumem_host, shm_needed)
 GPUVET_JSON_FIELDS(Proof, check, gpus, what)
 GPUVET_JSON_FIELDS_WITH(multi_line, Observations, measurements, proofs, defects, failures,
                         log_events, states, host_states, skipped, notes, greetings, sums,

@@ -264,6 +264,7 @@ struct Machine {
   bool instrumented = false;  ///< under a sanitizer or a profiler, where speeds mean nothing
   std::optional<int> numa_nodes;
   std::optional<Bytes> host_memory_available;
+  std::optional<Bytes> shm_free;                   ///< in /dev/shm
   std::map<std::string, std::string> environment;  ///< the variables set that bear on GPUs
 
   std::vector<Gpu> gpus;         ///< by rising index, which can have gaps

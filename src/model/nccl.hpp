@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/tables/metrics.hpp"
+#include "model/values/units.hpp"
 
 namespace gpuvet {
 
@@ -18,7 +19,7 @@ struct NcclRoute {
   int from = 0;
   std::vector<int> to;
   NcclTransport transport = NcclTransport::p2p;
-  std::string adapter;      ///< "mlx5_0", where the log names it
+  std::string adapter;      ///< "mlx5_0", or "mlx5_0+mlx5_1" for ports that NCCL has merged
   bool gpu_direct = false;  ///< the adapter reads the GPU's memory itself
 
   bool operator==(const NcclRoute&) const = default;
@@ -26,6 +27,11 @@ struct NcclRoute {
 
 /// NCCL's own variables, by name.
 using NcclSettings = std::map<std::string, std::string>;
+
+/// Whether the driver can give host memory that processes share by handle (cuMem). NCCL prefers
+/// that to /dev/shm.
+enum class CuMemHost { old_driver, broken, works };
+constexpr auto names_of(CuMemHost) { return names("old-driver", "broken", "works"); }
 
 /// What the ranks on one node loaded, were told, and chose.
 struct NcclSetup {
@@ -49,16 +55,18 @@ struct NcclSetup {
   // With either of these, the routes are gpuvet's doing and say nothing of the GPUs' wiring.
   bool by_sockets = false;  ///< its ranks share a GPU, and so had to pass for separate nodes
   bool by_network = false;  ///< they were made to use this node's adapters
+
+  std::optional<CuMemHost> cumem_host;
+  /// What a job on these GPUs would take of /dev/shm. It is set only when that was not free. The
+  /// ranks then ran with small buffers, or not at all.
+  std::optional<Bytes> shm_needed;
 };
 
-/// Those that its ranks sent through.
-inline std::vector<std::string> adapters_used(const NcclSetup& setup) {
-  std::vector<std::string> used;
-  for (const NcclRoute& route : setup.routes) {
-    if (!route.adapter.empty() && !has(used, route.adapter)) used.push_back(route.adapter);
-  }
-  return used;
-}
+/// The ports that its ranks sent through.
+std::vector<std::string> adapters_used(const NcclSetup& setup);
+
+/// Whether one of its ranks sends to a rank on another node by this transport.
+bool leaves_node_by(const NcclSetup& setup, NcclTransport transport);
 
 /// What turns an algorithm's rate, bytes of the whole array over time, into bus bandwidth.
 constexpr double bus_factor(Metric collective, int ranks) {

@@ -54,10 +54,11 @@ enum class Variant {
   by_own_adapters,
   without_gpu_direct,
   one_way_doubled,  ///< a tool measured one direction of a duplex copy
+  small_buffers,    ///< NCCL's were cut down to fit in /dev/shm
 };
 constexpr auto names_of(Variant) {
   return names("", "mma.sync", "wgmma", "tcgen05", "from the host", "on a stream", "from a kernel",
-               "by sockets", "by the adapters", "without GPUDirect", "one way x2");
+               "by sockets", "by the adapters", "without GPUDirect", "one way x2", "small buffers");
 }
 
 /// One figure, with all that is needed to say what it should have been. A live check and another
@@ -118,9 +119,11 @@ inline bool crosses_network(const Measurement& figure) {
   return figure.nodes > 1 || figure.by_network;
 }
 
-/// Such ranks take turns on the GPU and talk over sockets, so their rate says nothing.
-inline bool has_ranks_sharing_a_gpu(const Measurement& figure) {
-  return figure.nodes <= 1 && !figure.gpus.empty() && figure.ranks > std::ssize(figure.gpus);
+/// Whether it is a collective whose rate says nothing of the machine: its ranks took turns on one
+/// GPU, or had only small buffers.
+inline bool proves_only_data(const Measurement& figure) {
+  return figure.variant == Variant::small_buffers ||
+         (figure.nodes <= 1 && !figure.gpus.empty() && figure.ranks > std::ssize(figure.gpus));
 }
 
 /// Whether it is the one figure that `bandwidth` measures in the direction opposite to its table.
@@ -218,7 +221,14 @@ struct Failure {
   /// The time limit left no room to wait for the driver as long as usual.
   bool hurried = false;
   std::vector<int> ranks;  ///< of NCCL
+  /// The library was still starting, or making its first connections.
+  bool at_start = false;
 };
+
+/// Whether a library outlasted the time that it gets to start. A slow disk can do that.
+inline bool is_slow_start(const Failure& failure) {
+  return failure.kind == FailureKind::hang && failure.at_start;
+}
 
 /// For what a whole run, a whole node or an unread file left undone.
 constexpr std::optional<Check> no_check;

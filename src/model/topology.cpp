@@ -84,6 +84,18 @@ std::string Route::label() const {
   return nvlinks > 0 ? fmt::format("NV{}", nvlinks) : std::string(name_of(distance));
 }
 
+std::vector<int> gpus_beside_adapters(const Machine& machine, const std::vector<int>& gpus) {
+  const std::vector<const Nic*> ports = active_network_ports(machine.nics);
+  std::vector<int> beside = gpus;
+  std::erase_if(beside, [&](int gpu) {
+    return std::ranges::none_of(ports, [&](const Nic* port) {
+      const Distance distance = distance_to(machine.gpu(gpu), *port);
+      return distance == Distance::one_switch || distance == Distance::several_switches;
+    });
+  });
+  return beside.empty() ? gpus : beside;
+}
+
 Route route_between(const Machine& machine, int from, int to) {
   Route route;
   const Gpu* source = machine.find(from);
@@ -103,6 +115,13 @@ Route route_between(const Machine& machine, int from, int to) {
     route.nvlinks = parse_number<std::uint8_t>(facts->label.substr(2)).value_or(0);
   }
   return route;
+}
+
+bool nccl_takes_peer_access(const Machine& machine, int from, int to) {
+  const Route route = route_between(machine, from, to);
+  const bool one_tree =
+      route.distance == Distance::one_switch || route.distance == Distance::several_switches;
+  return route.nvlinks > 0 || (route.peer_access.value_or(false) && one_tree);
 }
 
 bool is_busy(const Gpu& gpu) {

@@ -32,6 +32,10 @@ constexpr auto names_of(Distance) { return names("?", "PIX", "PXB", "PHB", "NODE
 
 Distance distance_to(const Gpu& gpu, const Nic& nic);
 
+/// Those of `gpus` that share a PCIe switch with an active network port. A job's data leaves the
+/// node through them, and the others relay theirs. Where none does, it is all of `gpus`.
+std::vector<int> gpus_beside_adapters(const Machine& machine, const std::vector<int>& gpus);
+
 /// How data should travel between two GPUs.
 struct Route {
   std::optional<bool> peer_access;
@@ -43,6 +47,10 @@ struct Route {
   std::string label() const;
 };
 Route route_between(const Machine& machine, int from, int to);
+
+/// Whether NCCL is sure to join them by peer access. Across a CPU it goes through host memory
+/// instead, except between two GPUs on AMD's (graph/paths.cc of 2.28.9).
+bool nccl_takes_peer_access(const Machine& machine, int from, int to);
 
 /// Whether another process was using the GPU when gpuvet started. An idle desktop was not.
 bool is_busy(const Gpu& gpu);

@@ -18,6 +18,13 @@ bool is_pair_step(const Step& step) { return has_metric(step) && joins_two_gpus(
 /// A step on a group of GPUs still runs when one of them has failed, on the others.
 bool is_group_step(const Step& step) { return step.all_at_once || uses_helpers(step); }
 
+/// A helper that crashed, refused or never started says nothing against its GPU.
+bool is_of_a_library(const Failure& failure) {
+  const bool of_helper = failure.check == Check::pes || failure.check == Check::nccl;
+  return of_helper && failure.kind != FailureKind::error &&
+         (failure.kind != FailureKind::hang || failure.at_start);
+}
+
 bool ends_the_run(const Round& round) {
   return std::ranges::any_of(
       round, [](const Lane& lane) { return !lane.empty() && is_closing_step(lane.front()); });
@@ -55,7 +62,9 @@ void Plan::skip(Check check, const std::string& reason, const std::vector<int>& 
 void Plan::leave_out_faulty(Step& step) {
   std::vector<int> faulty;
   for (const Defect& defect : seen_.defects) add_missing(faulty, defect.gpus);
-  for (const Failure& failure : seen_.failures) add_missing(faulty, failure.gpus);
+  for (const Failure& failure : seen_.failures) {
+    if (!is_of_a_library(failure)) add_missing(faulty, failure.gpus);
+  }
   std::erase_if(faulty, [&](int gpu) { return !has(step.gpus, gpu); });
   std::erase_if(step.gpus, [&](int gpu) { return has(faulty, gpu); });
   if (!faulty.empty()) skip(check_of(step, request_), "an earlier check failed there", faulty);

@@ -21,6 +21,13 @@ struct FailureReply {
 };
 GPUVET_JSON_FIELDS(FailureReply, failure)
 
+/// It has no reply. On its line it follows `reassign_mark`, with which no JSON starts.
+struct Reassignment {
+  std::vector<std::string> arguments;
+};
+GPUVET_JSON_FIELDS(Reassignment, arguments)
+constexpr std::string_view reassign_mark = "reassign ";
+
 /// CUDA keeps what a process shares with others in /dev/shm/cuda.shm.USER.PID.N, and a helper is
 /// killed before it can remove that. An older file is of a namesake in another container.
 void remove_cuda_files(pid_t pid, std::filesystem::file_time_type started) {
@@ -90,6 +97,13 @@ class HelperProcess final : public Helper {
     if (!errors.empty()) failure.message += (failure.message.empty() ? "" : ": ") + errors;
   }
 
+  void reassign(const std::vector<std::string>& arguments, ErrorExtractor errors,
+                HelperCleanup cleanup) override {
+    error_lines_in_ = errors;
+    cleanup_ = cleanup;
+    send(std::string(reassign_mark) + json::line_of(Reassignment{arguments}));
+  }
+
   void kill() const override { child_->kill(); }
   bool end(Seconds timeout) override { return child_->end(timeout).has_value(); }
 
@@ -136,7 +150,8 @@ std::string reply_to(std::string_view request, const Service& service) {
   }
 }
 
-void serve(const Service& service) {
+void serve(Service service,
+           const std::function<Service(std::span<const std::string>)>& service_for) {
   // A parent that died before this call sent one request at most, and then the socket closes.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const rlimit no_core{0, 0};
@@ -144,8 +159,14 @@ void serve(const Service& service) {
   // Libraries run shells, which must neither read the socket nor keep it open.
   Channel channel(own_descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "fcntl"));
   dup2(anonymous_file().get(), STDIN_FILENO);
-  while (const std::optional<std::string> request = channel.receive())
-    channel.deliver(reply_to(*request, service));
+  while (const std::optional<std::string> request = channel.receive()) {
+    if (request->starts_with(reassign_mark)) {
+      const std::string_view order = std::string_view(*request).substr(reassign_mark.size());
+      service = service_for(json::parse<Reassignment>(order).arguments);
+    } else {
+      channel.deliver(reply_to(*request, service));
+    }
+  }
 }
 
 }  // namespace gpuvet::process

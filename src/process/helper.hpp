@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "model/observations.hpp"
 #include "process/channel.hpp"
@@ -28,6 +29,12 @@ class Unavailable : public std::runtime_error {
 /// The reply that says that a request failed, and the reverse.
 std::string failure_reply(const Failure& failure);
 std::optional<Failure> failure_in(std::string_view reply);
+
+/// Picks the lines about an error out of a helper's output.
+using ErrorExtractor = std::string (*)(std::string_view output);
+
+/// Removes what a helper left behind, given its output, once it has ended.
+using HelperCleanup = void (*)(std::string_view output);
 
 /// Lets an exercise drive a rank without knowing whether it is a local process, a process on
 /// another node, or simulated. `send` and `poll` never block, so a rank that hangs cannot hang its
@@ -59,16 +66,15 @@ class Helper {
   virtual bool frozen() const { return false; }
   /// Adds what it printed about an error.
   virtual void add_error_output(Failure& /*failure*/) const {}
+  /// Makes it serve another exercise, as if it had been started with these arguments.
+  virtual void reassign(const std::vector<std::string>& /*arguments*/, ErrorExtractor /*errors*/,
+                        HelperCleanup /*cleanup*/) {}
   virtual void kill() const {}
   /// Kills it, and waits. False when it is still in the kernel after `timeout`, and is left.
   virtual bool end(Seconds /*timeout*/) { return true; }
 };
 
-/// Picks the lines about an error out of a helper's output.
-using ErrorExtractor = std::string (*)(std::string_view output);
-
-/// Removes what a helper left behind, given its output, once it has ended.
-using HelperCleanup = void (*)(std::string_view output);
+using Helpers = std::vector<std::unique_ptr<Helper>>;
 
 /// Starts a process, whose standard input is the socket for its requests. It stays in this one's
 /// group, where the supervisor's last signal reaches it, and dies with the calling thread.
@@ -81,7 +87,9 @@ using Service = std::function<std::string(std::string_view request)>;
 /// `no_library`.
 std::string reply_to(std::string_view request, const Service& service);
 
-/// The life of such a process, until its parent closes the socket.
-void serve(const Service& service);
+/// The life of such a process, until its parent closes the socket. If it is reassigned,
+/// `service_for` gives its next service.
+void serve(Service service,
+           const std::function<Service(std::span<const std::string> arguments)>& service_for = {});
 
 }  // namespace gpuvet::process

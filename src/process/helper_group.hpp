@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "process/helper.hpp"
 
 namespace gpuvet::process {
@@ -9,8 +11,7 @@ namespace gpuvet::process {
 class HelperGroup {
  public:
   /// No exchange lasts beyond `deadline`.
-  explicit HelperGroup(std::vector<std::unique_ptr<Helper>> helpers,
-                       Clock::time_point deadline = Clock::time_point::max())
+  explicit HelperGroup(Helpers helpers, Clock::time_point deadline = Clock::time_point::max())
       : helpers_(std::move(helpers)), deadline_(deadline) {}
   HelperGroup(HelperGroup&&) = default;
   HelperGroup& operator=(HelperGroup&&) = delete;
@@ -22,13 +23,15 @@ class HelperGroup {
   /// Sends each rank its request, and returns the replies. An empty request leaves its rank alone.
   /// Throws HelperError when one fails, or when `timeout` passes with no reply.
   std::vector<std::string> exchange(const std::vector<std::string>& requests, Seconds timeout);
+  /// Gives the ranks away, still running.
+  Helpers release() { return std::exchange(helpers_, {}); }
 
  private:
   bool wait_for(const std::function<bool()>& heard, Clock::time_point deadline) const;
   Failure first_cause(std::size_t noticed, Failure reported, Seconds timeout) const;
   Failure hang_of(const std::vector<int>& silent, Seconds timeout) const;
 
-  std::vector<std::unique_ptr<Helper>> helpers_;
+  Helpers helpers_;
   Clock::time_point deadline_;
 };
 

@@ -55,7 +55,7 @@ class Worker {
           platform_, monitor(), machine_, request_,
           measure::WorkerState::Settings{setup_.seed, Seconds{setup_.step_timeout}, kernel_names});
       for (const exercises::Exercise& exercise : exercises::table)
-        exercises_[exercise.check] = exercise.on_node(*state_, setup_.simulation);
+        exercises_[exercise.check] = exercise.on_node(*state_, setup_.simulation, spare_helpers_);
     }
     if (order.sampling) sample(*order.sampling);
     if (state_) run(*state_, order);
@@ -68,6 +68,7 @@ class Worker {
 
   void clean_up() {
     for (auto& [check, runner] : exercises_) runner.reset();
+    spare_helpers_.stop();
     // The driver releases everything sooner at exit. Only a simulator or a sanitizer looks for
     // leaks.
     if (!setup_.simulation && !machine_.instrumented) {
@@ -219,6 +220,7 @@ class Worker {
 
   Request request_;
   std::optional<measure::WorkerState> state_;
+  process::SpareHelpers spare_helpers_;
   std::map<Check, std::unique_ptr<exercises::NodeRunner>> exercises_;
   bool started_ = false;
   std::mutex sending_;

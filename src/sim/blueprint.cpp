@@ -22,10 +22,10 @@ GPUVET_JSON_FIELDS(PcieBlueprint, generation, lanes, layout, gpus_per_switch, by
                    c2c_links, to_gpu_gbps, to_host_gbps, duplex_gbps, kernel_gbps, staged_gbps,
                    peer_gbps, far_kernel_gbps)
 GPUVET_JSON_FIELDS(NvLinkBlueprint, ports, version, reported_mbps, switches, switch_addresses,
-                   pairs, copy_gbps, kernel_gbps, ring_gbps, nvls_gbps)
+                   pairs, copy_gbps, kernel_gbps, ring_gbps, nvls_gbps, trays)
 GPUVET_JSON_FIELDS(HostBlueprint, kind, numa_nodes, cpus, memory_gib, pinned_mib, desktop_mib,
                    network_gbps, iommu)
-GPUVET_JSON_FIELDS(NicBlueprint, gbps, unused, nvswitch_bridge)
+GPUVET_JSON_FIELDS(NicBlueprint, gbps, gpus_each, unused, nvswitch_bridge)
 GPUVET_JSON_FIELDS(Blueprint, like, source, driver, cuda, count, hidden, gpu, pcie, nvlink, host,
                    nics,
 
@@ -113,6 +113,8 @@ void validate_blueprint(const Blueprint& plan) {
   validate_pcie(plan.pcie);
   validate_nvlink(plan.nvlink, plan.count);
   within("nics: gbps", plan.nics.gbps, 0, 3200);
+  within("nics: gpus_each", plan.nics.gpus_each, 1, plan.count);
+  within("nvlink: trays", plan.nvlink.trays, 1, 256);
   within("nics: unused", plan.nics.unused, 0, 4);
   within("host: numa_nodes", plan.host.numa_nodes, 1, 256);
   within("host: cpus", plan.host.cpus, plan.host.numa_nodes, 4096);

@@ -59,6 +59,7 @@ struct NvLinkBlueprint {
   Rate kernel_gbps;
   Rate ring_gbps;  ///< NCCL's bus bandwidth a link; 0 for 85% of `copy_gbps`
   Rate nvls_gbps;  ///< the same for an all-reduce with NVLS on eight GPUs; 0 for none
+  int trays = 1;   ///< how many such machines NVLink joins, as it does the 18 of an NVL72
 };
 
 enum class HostKind { metal, container, vm, wsl2 };
@@ -75,9 +76,10 @@ struct HostBlueprint {
   std::string iommu;      ///< the groups' type; empty for none
 };
 
-/// InfiniBand adapters, one beside each GPU.
+/// InfiniBand adapters, each beside a GPU.
 struct NicBlueprint {
   int gbps = 0;                  ///< in bits; with 0 there are none
+  int gpus_each = 1;             ///< with 2, only every second GPU has one
   int unused = 0;                ///< further ports, of another model and with no cable
   bool nvswitch_bridge = false;  ///< four more ports that manage the switches, as on an HGX B200
 };

@@ -288,15 +288,25 @@ void freeze_network(const Fault& fault, Hardware& hardware) {
   network_of(hardware).freezes_in = fault.values.contains("round") ? fault.whole("round") : 0;
 }
 
+template <bool LibraryFaults::*flag>
 void break_nvls(const Fault& /*fault*/, Hardware& hardware) {
   need(hardware.switched() && hardware.plan.nvlink.nvls_gbps > Rate{},
        "this machine has no switches that offer NVLS");
-  hardware.nvls_broken = true;
+  hardware.libraries.*flag = true;
+}
+
+template <bool LibraryFaults::*flag>
+void hinder_nccl(const Fault& /*fault*/, Hardware& hardware) {
+  hardware.libraries.*flag = true;
+}
+
+void add_storage_port(const Fault& fault, Hardware& hardware) {
+  network_of(hardware).storage_ports.insert(nic_named(fault, hardware));
 }
 
 void send_nccl_round(const Fault& /*fault*/, Hardware& hardware) {
   need(hardware.card(0).active_ports() > 0, "this machine has no NVLink to go round");
-  hardware.nccl_detour = true;
+  hardware.libraries.nccl_detour = true;
 }
 
 // Faults are planted in this order, so that those which take a GPU or a link away come before those
@@ -348,7 +358,12 @@ constexpr auto kinds_of_fault = std::to_array<FaultKind>({
     {"nic-errors", "nic", break_nic<NicFault::errors>},
     {"put-lost", "pe", leave_to_processes},
     {"pe-crash", "pe", leave_to_processes},
-    {"nvls-broken", "", break_nvls},
+    {"pe-slow-start", "", leave_to_processes},
+    {"nvls-broken", "", break_nvls<&LibraryFaults::nvls_refused>},
+    {"nvls-hang", "", break_nvls<&LibraryFaults::nvls_hangs>},
+    {"nccl-slow-start", "", hinder_nccl<&LibraryFaults::nccl_slow_start>},
+    {"nccl-cumem-crash", "", hinder_nccl<&LibraryFaults::nccl_cumem_crash>},
+    {"shm-small", "", hinder_nccl<&LibraryFaults::shm_small>},
     {"nccl-detour", "", send_nccl_round},
     {"nccl-wrong", "gpu", give_fault<GpuFault::nccl_wrong>},
     {"nccl-hang", "gpu", give_fault<GpuFault::nccl_hang>},
@@ -358,6 +373,7 @@ constexpr auto kinds_of_fault = std::to_array<FaultKind>({
     {"net-freeze", "round", freeze_network, "round"},
     {"net-sockets", "", harm_rdma<&NetworkFaults::sockets>},
     {"net-no-gpudirect", "", harm_rdma<&NetworkFaults::no_gpu_direct>},
+    {"net-storage-port", "nic", add_storage_port},
     {"freeze", "", leave_to_processes},
     {"init-error", "code", fail_init},
     {"no-driver", "", remove_driver},

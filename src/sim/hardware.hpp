@@ -67,6 +67,20 @@ struct NetworkFaults {
       freezes_in;  ///< the whole rank stops, at its first transfer from that round on
   bool sockets = false;
   bool no_gpu_direct = false;
+  /// The GPUs that have a storage port at half the rate beside them. NVSHMEM takes that, and NCCL
+  /// is told not to.
+  std::set<int> storage_ports;
+};
+
+/// What goes wrong with the libraries on a machine whose hardware is sound, or with its switches.
+struct LibraryFaults {
+  bool nvls_refused = false;
+  bool nvls_hangs = false;
+  bool nccl_detour = false;
+  bool nccl_slow_start = false;
+  /// As in a Docker container by default: /dev/shm holds 64 MiB, and cuMem host memory is broken.
+  bool shm_small = false;
+  bool nccl_cumem_crash = false;  ///< that memory is broken, and NCCL is too old to notice
 };
 
 /// An Xid in the kernel log. With no age, it strikes during the run.
@@ -140,6 +154,7 @@ struct Hardware {
   int socket_of(int gpu) const { return gpu * plan.host.numa_nodes / plan.count; }
   /// Of the GPU's way to other nodes.
   Rate network_rate(int gpu) const;
+  Bytes shm_free() const { return libraries.shm_small ? mib(64) : gib(16); }
   int gpu_with(std::string_view uuid) const;
   /// What other processes hold.
   Bytes memory_taken(int gpu) const;
@@ -162,8 +177,7 @@ struct Hardware {
   std::set<std::pair<int, NicFault>> nic_faults;
   std::vector<PlantedXid> xids;
   NetworkFaults network;
-  bool nvls_broken = false;
-  bool nccl_detour = false;
+  LibraryFaults libraries;
   int init_error = 0;
 
   bool driver_installed = true;

@@ -235,9 +235,10 @@ NetworkPeFactory network_pes(const Options& simulation) {
   return
       [simulation, hardware = std::move(hardware)](const pes::Job& job, int pe, NetworkLink link) {
         const NetworkFaults& faults = hardware.network;
-        const Adapter adapter{hardware.network_rate(hardware.gpu_with(job.gpu(pe).uuid)),
-                              faults.corrupts, faults.down,
-                              faults.freezes_in && link.round >= faults.freezes_in};
+        const int gpu = hardware.gpu_with(job.gpu(pe).uuid);
+        const Adapter adapter{
+            hardware.network_rate(gpu) * (faults.storage_ports.contains(gpu) ? 0.5 : 1),
+            faults.corrupts, faults.down, faults.freezes_in && link.round >= faults.freezes_in};
         return std::make_unique<NetworkPe>(simulation, adapter, job, pe, std::move(link));
       };
 }

@@ -97,7 +97,8 @@ void add_gpu(const Hardware& hardware, int gpu, std::vector<PciDevice>& devices)
                    .maximum = full};
   const bool absent = card.has_fault(GpuFault::absent);
   if (!absent) devices.push_back(device);
-  if (plan.nics.gbps > 0) add_nic(plan, gpu, device.path, devices);
+  if (plan.nics.gbps > 0 && gpu % plan.nics.gpus_each == 0)
+    add_nic(plan, gpu, device.path, devices);
   if (absent || !plan.gpu.graphics) return;
   address.function = 1;
   device.path = path + '/' + address.text();

@@ -29,6 +29,8 @@ class SimulatedPe final : public Library {
         all_(all) {}
 
   Identity init(driver::Context& own, cu::Stream /*stream*/) override {
+    if (faults_.slow_start)
+      throw PeError({.kind = FailureKind::hang, .message = "no answer in time"});
     for (const auto& other : all_) {
       if (other->gpu_ == gpu_) continue;
       access_.push_back(own.enable_access_to(other->context()));
@@ -119,10 +121,10 @@ class SimulatedPe final : public Library {
   }
 
   void put_flagged(PeMemory to, PeMemory from, const Call& call) {
-    const Bytes data = call.at.size - word_size;
+    const Bytes data = call.at.size - signal_size;
     pending_.push_back({to, from, data});
     if (!faults_.fence_ignored) quiet(call.origin);
-    copy(to.after(data), from.after(data), word_size);
+    copy(to.after(data), from.after(data), signal_size);
     // The simulated watcher reads the data as soon as its flag lands, which is the worst case.
     copy(to.after(to.pe->witness_shift_), to, call.at.size);
   }
@@ -143,6 +145,7 @@ class SimulatedTeam final : public Team {
  public:
   SimulatedTeam(driver::Platform& platform, const Job& job, PeFaults faults)
       : faults_(std::move(faults)) {
+    faults_.slow_start = faults_.slow_start && !job.patient;
     for (int pe = 0; pe < job.size(); ++pe) {
       pes_.push_back(std::make_unique<SimulatedPe>(platform, job, pe, faults_, pes_, abandoned_));
     }
@@ -199,6 +202,7 @@ PeFaults pe_faults(const Options& simulation) {
   for (const Fault& fault : parse_faults(simulation.faults)) {
     if (fault.name == "put-lost") faults.puts_lost.push_back(fault.whole("pe"));
     if (fault.name == "pe-crash") faults.crashes.push_back(fault.whole("pe"));
+    if (fault.name == "pe-slow-start") faults.slow_start = true;
   }
   return faults;
 }

@@ -10,6 +10,7 @@ namespace gpuvet::sim {
 struct PeFaults {
   std::vector<int> puts_lost;  ///< puts to these vanish
   std::vector<int> crashes;    ///< these die at their first transfer
+  bool slow_start = false;     ///< nvshmem_init outlasts the usual limit
   /// A broken library, to show that the exercise would catch one.
   bool fence_ignored = false;
 };

@@ -22,6 +22,9 @@ class SimulatedHost final : public driver::Host {
 
   std::optional<std::string> read(const std::string& path) override { return files_.read(path); }
   std::vector<std::string> list(const std::string& path) override { return files_.list(path); }
+  std::optional<Bytes> free_space(const std::string& path) override {
+    return path == "/dev/shm" ? std::optional(world_->hardware.shm_free()) : std::nullopt;
+  }
   std::optional<std::string> resolve(const std::string& path) override {
     return files_.resolve(path);
   }

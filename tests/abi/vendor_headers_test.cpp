@@ -19,13 +19,27 @@ TEST(VendorHeaders, AgreeWithOurDeclarations) {
 #include <cuda.h>
 #include <nvml.h>
 
+#include <bit>
+
 #include "abi/declarations.hpp"
+#include "comm/nccl/nvidia/driver_calls.hpp"
 #include "driver/cuda.hpp"
 #include "driver/nvml.hpp"
 #include "model/machine.hpp"
 
 namespace gpuvet {
 namespace {
+
+TEST(VendorHeaders, TheRequestForHostMemoryAgrees) {
+  CUmemAllocationProp theirs{};
+  theirs.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+  theirs.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+  theirs.location = {CU_MEM_LOCATION_TYPE_HOST_NUMA, 5};
+  using Raw = std::array<char, sizeof theirs>;
+  EXPECT_EQ(std::bit_cast<Raw>(nccl::HostAllocationProp{.numa_node = 5}),
+            std::bit_cast<Raw>(theirs));
+  EXPECT_EQ(nccl::host_numa_id_attribute, CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID);
+}
 
 TEST(VendorHeaders, CudaErrorsAgree) {
   using namespace cu::error;

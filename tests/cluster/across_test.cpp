@@ -18,7 +18,8 @@ Report crossed(int count, bool all_pairs, const Fabric& fabric) {
   fleet::FleetEvidence evidence;
   std::vector<Participant> participants;
   for (int rank = 0; rank < count; ++rank) {
-    participants.push_back({rank, std::to_string(rank), "unknown GPU", 1, {0}, {""}, {Check::pes}});
+    participants.push_back(
+        {rank, std::to_string(rank), "unknown GPU", 1, {0}, {""}, {Check::nccl}});
     evidence.nodes.emplace_back().machine.host = participants.back().host;
     evidence.nodes.back().verdict = Verdict::pass;
   }
@@ -30,11 +31,11 @@ Report crossed(int count, bool all_pairs, const Fabric& fabric) {
           const int partner = own.ranks.at(own.ranks.at(0) == rank ? 1 : 0);
           EXPECT_THAT(assignments.at(partner).ranks, testing::UnorderedElementsAre(rank, partner));
           const double rate = fabric(rank, partner);
-          seen[rank].proofs.push_back({Check::pes});
+          seen[rank].proofs.push_back({Check::nccl});
           if (rate == 0) seen[rank].defects.emplace_back();
           if (rate > 0)
             seen[rank].measurements = {
-                {.metric = Metric::put, .value = rate, .wire = Wire::network}};
+                {.metric = Metric::allreduce, .value = rate, .wire = Wire::network}};
         }
         return seen;
       },
@@ -88,8 +89,11 @@ TEST(Across, ASlowPathBetweenTwoSoundNodesTakesNeitherOut) {
   EXPECT_THAT(report.fleet.bad_nodes, testing::IsEmpty());
 }
 
-/// Four nodes with these libraries, of which `broken` starts nowhere.
-Report crossed_with(const std::vector<Check>& checks, std::optional<Check> broken) {
+/// Gives what one library saw in one pair test.
+using Library = std::function<void(const Assignment&, Check, Observations&)>;
+
+/// Four nodes with two rails and these libraries.
+Report crossed_with(const std::vector<Check>& checks, const Library& library) {
   fleet::FleetEvidence evidence;
   std::vector<Participant> participants;
   for (int rank = 0; rank < 4; ++rank) {
@@ -101,10 +105,7 @@ Report crossed_with(const std::vector<Check>& checks, std::optional<Check> broke
   const auto run_round = [&](const std::map<int, Assignment>& assignments) {
     std::map<int, Observations> seen;
     for (const auto& [rank, own] : assignments) {
-      for (const Check check : own.checks) {
-        check == broken ? seen[rank].failures.push_back({.check = check})
-                        : seen[rank].proofs.push_back({check});
-      }
+      for (const Check check : own.checks) library(own, check, seen[rank]);
     }
     return seen;
   };
@@ -112,21 +113,66 @@ Report crossed_with(const std::vector<Check>& checks, std::optional<Check> broke
   return fleet::assess(std::move(evidence), false);
 }
 
+/// The library gives this failure where `struck` says so, and otherwise proves its data.
+Library failing(Failure failure, std::function<bool(const Assignment&)> struck) {
+  return [failure = std::move(failure), struck = std::move(struck)](
+             const Assignment& own, Check check, Observations& seen) {
+    check == failure.check&& struck(own) ? seen.failures.push_back(failure)
+                                         : seen.proofs.push_back({check});
+  };
+}
+
 TEST(Across, OneLibraryIsEnough) {
-  const Report report = crossed_with({Check::nccl}, std::nullopt);
+  const Report report =
+      crossed_with({Check::nccl}, failing({}, [](const Assignment&) { return false; }));
   EXPECT_EQ(report.verdict, Verdict::pass);
   EXPECT_EQ(report.fleet.crossings.size(), 10U);
 }
 
 TEST(Across, ALibraryThatStartsNowhereBlamesNoNodeAndTheOtherGoesOn) {
   for (const Check broken : {Check::nccl, Check::pes}) {
-    const Report report = crossed_with({Check::nccl, Check::pes}, broken);
-    EXPECT_EQ(report.verdict, Verdict::incomplete);
+    const Library library = failing({.check = broken}, [](const Assignment&) { return true; });
+    const Report report = crossed_with({Check::nccl, Check::pes}, library);
+    EXPECT_EQ(report.verdict, Verdict::pass);
     EXPECT_THAT(report.findings, testing::IsEmpty());
     EXPECT_EQ(report.seen.skipped.at(0).check, broken);
     EXPECT_EQ(report.fleet.crossings.back().rail, 1);
     EXPECT_THAT(report.fleet.crossings.back().seen.skipped, testing::IsEmpty());
+    EXPECT_EQ(crossed_with({broken}, library).verdict, Verdict::incomplete);
   }
+}
+
+TEST(Across, ALibraryThatTakesTheWrongPortOnOneRailBlamesNoNode) {
+  const Report report = crossed_with(
+      {Check::nccl, Check::pes},
+      failing({.check = Check::pes}, [](const Assignment& own) { return own.gpus[0] == 1; }));
+  EXPECT_EQ(report.verdict, Verdict::pass);
+  EXPECT_THAT(report.seen.skipped.at(0).reason, testing::HasSubstr("on rail 1"));
+}
+
+TEST(Across, ASlowStartIsNoFaultOfTheNetwork) {
+  const Failure slow{.kind = FailureKind::hang, .check = Check::nccl, .at_start = true};
+  const Report once = crossed_with({Check::nccl}, failing(slow, [](const Assignment& own) {
+                                     return has(own.ranks, 2) && !own.patient;
+                                   }));
+  EXPECT_EQ(once.verdict, Verdict::pass);
+  const Report always = crossed_with(
+      {Check::nccl}, failing(slow, [](const Assignment& own) { return has(own.ranks, 2); }));
+  EXPECT_EQ(always.verdict, Verdict::incomplete);
+  EXPECT_THAT(always.findings, testing::IsEmpty());
+}
+
+TEST(Across, RatesAreComparedWithinARailAndNvshmemsNotAtAll) {
+  const Report report = crossed_with(
+      {Check::nccl, Check::pes}, [](const Assignment& own, Check check, Observations& seen) {
+        const bool slow = check == Check::nccl ? own.gpus[0] == 1 : has(own.ranks, 2);
+        seen.proofs.push_back({check});
+        seen.measurements.push_back(
+            {.metric = check == Check::nccl ? Metric::allreduce : Metric::put,
+             .value = slow ? 20.0 : 45.0,
+             .wire = Wire::network});
+      });
+  EXPECT_EQ(report.verdict, Verdict::pass);
 }
 
 TEST(Across, OfTwoNodesAloneNeitherIsCleared) {

@@ -1,7 +1,10 @@
 // On NVIDIA's library and the first real GPU.
 
+#include <csignal>
 #include <set>
 
+#include "comm/nccl/settings.hpp"
+#include "comm/nccl/shared_memory.hpp"
 #include "live/reports.hpp"
 #include "pes/meddling.hpp"
 #include "support/processes.hpp"
@@ -22,7 +25,9 @@ std::set<std::string> nccl_traces() {
       const std::string name = entry.path().filename();
       const auto process = parse_number<pid_t>(folder == "/proc" ? name : "");
       const bool rank = process && contents_of(entry.path() / "comm") == "gpuvet-nccl\n";
-      if ((rank && is_running(*process)) || name.starts_with("nccl-")) found.insert(entry.path());
+      if ((rank && is_running(*process)) || name.starts_with("nccl-") ||
+          name.starts_with("cuda.shm."))
+        found.insert(entry.path());
     }
   }
   return found;
@@ -85,9 +90,46 @@ TEST_F(GpuNccl, TwoAndFourRanksPassEveryCollective) {
     const NcclSetup& setup = report.seen.nccl.at(0);
     EXPECT_THAT(setup.library, testing::EndsWith("libnccl.so.2"));
     EXPECT_EQ(setup.routes.size(), setup.ranks.size());
-    EXPECT_THAT(setup.routes,
-                testing::Each(testing::Field(&NcclRoute::transport, NcclTransport::sockets)));
+    const NcclTransport transport =
+        nccl::is_older(setup.version, {2, 32, 0}) ? NcclTransport::sockets : NcclTransport::p2p;
+    EXPECT_THAT(setup.routes, testing::Each(testing::Field(&NcclRoute::transport, transport)));
   }
+}
+
+TEST_F(GpuNccl, SmallBuffersStillCarryEveryElement) {
+  std::vector<std::string> settings;
+  for (const auto& [name, value] : nccl::small_buffer_settings())
+    settings.push_back(fmt::format("{}={}", name, value));
+  const Report report = run_gpuvet(fmt::format("{} --ranks 4", nccl_only), settings).report();
+  EXPECT_EQ(report.verdict, Verdict::pass) << report.summary;
+  EXPECT_EQ(report.seen.nccl.at(0).channels, 1);
+}
+
+TEST_F(GpuNccl, ThePesProcessesGoOnAsItsRanks) {
+  Running run({words("check --json --devices 0 --only pes,nccl,memory --pes 2 --ranks 2")});
+  std::set<pid_t> pes;
+  std::set<pid_t> own_ranks;
+  while (run.out_so_far().empty() && is_running(run.pid())) {
+    for (const pid_t each : descendants(run.pid(), " GPU-")) pes.insert(each);
+    for (const pid_t each : descendants(run.pid(), "--nccl-rank /")) own_ranks.insert(each);
+  }
+  const Report report = run.wait().report();
+  if (pes.empty()) GTEST_SKIP() << "no NVSHMEM";
+  EXPECT_EQ(report.verdict, Verdict::pass) << report.summary;
+  EXPECT_EQ(measured(report, Metric::allreduce).size(), 1U);
+  EXPECT_EQ(pes.size(), 2U);
+  EXPECT_THAT(own_ranks, testing::IsEmpty());
+}
+
+TEST_F(GpuNccl, RunsThoughAPeHasCrashed) {
+  Running run({words("check --json --devices 0 --only pes,nccl --pes 2 --ranks 2")});
+  std::vector<pid_t> pes;
+  while (pes.empty() && run.out_so_far().empty()) pes = descendants(run.pid(), " GPU-");
+  if (pes.empty()) GTEST_SKIP() << "no NVSHMEM";
+  kill(pes.front(), SIGSEGV);
+  const Report report = run.wait().report();
+  EXPECT_EQ(report.findings.at(0).code, Code::pe_failed);
+  EXPECT_TRUE(measured(report, Metric::allreduce).at(0).verified);
 }
 
 TEST_F(GpuNccl, APlantedWrongElementIsBlamedOnItsRank) {

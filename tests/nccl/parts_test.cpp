@@ -62,6 +62,44 @@ a:1:2 [0] NCCL INFO 16 coll channels, 0 collnet channels, 0 nvls channels, 16 p2
   EXPECT_EQ(setup.channels, 16);
 }
 
+TEST(NcclLog, MergedPortsCountAsAllOfTheirPorts) {
+  const std::string route = "\nNCCL INFO Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/{}/GDRDMA";
+  const auto used = [&](const std::string& lines, int number) {
+    return adapters_used(log_of(lines + fmt::format(fmt::runtime(route), number)).setup());
+  };
+  const std::string old =
+      "NCCL INFO NET/IB : Using [0]={[0] mlx5_0:1/IB, [1] mlx5_1:1/IB} [1]mlx5_2:1/IB [RO]; OOB lo";
+  EXPECT_THAT(used(old, 0), ElementsAre("mlx5_0", "mlx5_1"));
+  EXPECT_THAT(used(old, 1), ElementsAre("mlx5_2"));
+  const std::string later =
+      "NCCL INFO NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/IB [RO]; OOB lo\n"
+      "NCCL INFO NET/IB : Made virtual device [2] name=mlx5_0+mlx5_1 speed=400000 ndevs=2";
+  EXPECT_THAT(used(later, 2), ElementsAre("mlx5_0", "mlx5_1"));
+  EXPECT_THAT(used(later, 1), ElementsAre("mlx5_1"));
+}
+
+TEST(NcclSettings, RanksOnOneGpuUsePeerAccessWhereNcclAllowsIt) {
+  const auto own = [](const char* version) {
+    return nccl::own_settings({.version = version}, 1, {.reach = nccl::Reach::one_gpu});
+  };
+  EXPECT_TRUE(own("2.28.9").contains("NCCL_HOSTID"));
+  EXPECT_FALSE(own("2.32.7").contains("NCCL_HOSTID"));
+  EXPECT_EQ(own("2.32.7").at("NCCL_MULTI_RANK_GPU_ENABLE"), "1");
+}
+
+TEST(NcclSettings, BuffersLieInDevShmUnlessCuMemHostMemoryIsUsedAndWorks) {
+  const auto in_shm = [](const char* version, CuMemHost state, NcclSettings settings = {}) {
+    return nccl::buffers_in_shm(
+        {.version = version, .settings = std::move(settings), .cumem_host = state});
+  };
+  EXPECT_FALSE(in_shm("2.24.3", CuMemHost::works));
+  EXPECT_FALSE(in_shm("2.23.4", CuMemHost::works, {{"NCCL_CUMEM_HOST_ENABLE", "1"}}));
+  EXPECT_TRUE(in_shm("2.23.4", CuMemHost::works));
+  EXPECT_TRUE(in_shm("2.32.7", CuMemHost::broken));
+  EXPECT_TRUE(in_shm("2.32.7", CuMemHost::old_driver));
+  EXPECT_TRUE(in_shm("2.32.7", CuMemHost::works, {{"NCCL_CUMEM_HOST_ENABLE", "0"}}));
+}
+
 TEST(NcclLog, ReadsTheAlgorithmByNameOrNumber) {
   EXPECT_EQ(log_of("NCCL INFO AllReduce: 64 Bytes -> Algo NVLS_TREE proto SIMPLE").algorithm(),
             "nvls_tree");
@@ -85,14 +123,13 @@ TEST(NcclSettings, TheEnvironmentWinsOverTheFileAndLoopbackOverBoth) {
   EXPECT_EQ(user.at("NCCL_NET"), "IB");
   EXPECT_FALSE(user.contains("NCCL_VERSION"));
   for (const auto reach : {nccl::Reach::node, nccl::Reach::shared_gpu, nccl::Reach::own_adapters}) {
-    const NcclSettings own = nccl::own_settings(user, 0, reach, false);
+    const NcclSettings own = nccl::own_settings({.settings = user}, 0, {reach});
     EXPECT_EQ(own.at("NCCL_SOCKET_IFNAME"), "=lo");
     EXPECT_THAT(own.at("NCCL_COMM_ID"), testing::StartsWith("127.0.0.1:"));
     EXPECT_EQ(own.contains("NCCL_IB_DISABLE"), reach != nccl::Reach::own_adapters);
     EXPECT_FALSE(own.contains("NCCL_ALGO"));
   }
-  EXPECT_FALSE(
-      nccl::own_settings({}, 0, nccl::Reach::cluster, false).contains("NCCL_SOCKET_IFNAME"));
+  EXPECT_FALSE(nccl::own_settings({}, 0, {nccl::Reach::cluster}).contains("NCCL_SOCKET_IFNAME"));
 }
 
 std::string gpuvet_program() {
@@ -129,7 +166,7 @@ TEST(NcclInstallation, TheActivePythonsWheelComesFirstThenTheLoadersThenGpuvetsO
 }
 
 TEST(NcclProcesses, ALibraryThatCannotBeUsedLeavesTheRunIncompleteWithTheCause) {
-  const nccl::Job job{.members = {{}, {}}, .reach = nccl::Reach::shared_gpu};
+  const nccl::Job job{.members = {{}, {}}, .mode = {nccl::Reach::shared_gpu}};
   for (const auto& [library, cause] :
        {std::pair(file_holding("text"), "NCCL cannot be loaded"),
         std::pair(std::string("libm.so.6"), "has no ncclGetVersion")}) {

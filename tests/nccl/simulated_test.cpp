@@ -48,7 +48,8 @@ TEST(Nccl, RanksShareALoneGpuOnlyWhenAskedAndTheirSpeedIsNotJudged) {
   EXPECT_THAT(simulate("h100-vm").seen.nccl, IsEmpty());
   const Report report = nccl_on("h100-vm");
   EXPECT_EQ(report.verdict, Verdict::pass);
-  EXPECT_TRUE(report.seen.nccl.at(0).by_sockets);
+  EXPECT_EQ(report.seen.nccl.at(0).routes.at(0).transport, NcclTransport::p2p);
+  EXPECT_TRUE(nccl_on("rtx4090-pair", "--ranks 3").seen.nccl.at(0).by_sockets);
   EXPECT_THAT(report.seen.measurements,
               testing::Each(testing::Field(&Measurement::status, Status::info)));
 }
@@ -58,6 +59,59 @@ TEST(Nccl, BrokenNvlsIsFoundByRunningAgainWithoutIt) {
   ASSERT_THAT(alarms(report), ElementsAre("fail nvls-broken "));
   EXPECT_THAT(report.findings[0].fix, HasSubstr("nvidia-smi -r"));
   EXPECT_EQ(measured(report, Metric::allreduce).at(0).algorithm, "ring");
+}
+
+TEST(Nccl, AHangIsPutDownToNvlsOnlyWhenItComesAgain) {
+  const Report hangs = nccl_on("hgx-h100", "--fault nvls-hang");
+  ASSERT_THAT(alarms(hangs), ElementsAre("fail nvls-broken "));
+  EXPECT_THAT(hangs.findings[0].evidence, HasSubstr("twice"));
+
+  const Report slow = nccl_on("hgx-h100", "--fault nccl-slow-start");
+  EXPECT_EQ(slow.verdict, Verdict::pass);
+  EXPECT_THAT(slow.seen.notes, testing::Contains(HasSubstr("slow to start")));
+  EXPECT_EQ(measured(slow, Metric::allreduce).at(0).algorithm, "nvls");
+}
+
+TEST(Nccl, PesThatAreSlowToStartGetASecondTry) {
+  const Report report = simulate("h100-vm", "--only pes --fault pe-slow-start");
+  EXPECT_EQ(report.verdict, Verdict::pass);
+  EXPECT_THAT(report.seen.notes, testing::Contains(HasSubstr("slow to start")));
+}
+
+TEST(Nccl, RunsOnAllGpusThoughAPeHasCrashed) {
+  const Report report = simulate("rtx6000ada-pair", "--only pes,nccl --fault pe-crash:pe=1");
+  EXPECT_THAT(alarms(report), ElementsAre("fail pe-failed 1"));
+  EXPECT_THAT(measured(report, Metric::allreduce).at(0).gpus, ElementsAre(0, 1));
+}
+
+TEST(Nccl, GeForceCardsInDockerHaveTheirDataCheckedAndAreToldWhatAJobNeeds) {
+  for (const auto& [count, size] : {std::pair(2, "1g"), std::pair(8, "2g")}) {
+    const Report report = nccl_on(
+        machine_like("rtx4090-pair", fmt::format(R"("count": {})", count)), "--fault shm-small");
+    EXPECT_EQ(report.verdict, Verdict::warn) << report.summary;
+    ASSERT_THAT(alarms(report), ElementsAre("warn host-shm-small "));
+    EXPECT_THAT(report.findings[0].fix, HasSubstr(fmt::format("--shm-size={} ", size)));
+    const Measurement figure = measured(report, Metric::allreduce).at(0);
+    EXPECT_EQ(std::pair(figure.verified, figure.status), std::pair(true, Status::info));
+  }
+  EXPECT_THAT(alarms(nccl_on("rtx4090-pair", "--fault shm-small --fault nccl-wrong:gpu=1")),
+              testing::Contains("fail nccl-data-corrupt 1"));
+  EXPECT_THAT(alarms(nccl_on("hgx-h100", "--fault shm-small")), IsEmpty());
+}
+
+TEST(Nccl, SharedMemoryThatRunsOutAllTheSameIsNoFailure) {
+  const Report report =
+      run_gpuvet("check --json --simulate hgx-h100 --devices 0-3 --fault shm-small",
+                 {"NCCL_P2P_DISABLE=1"})
+          .report();
+  EXPECT_EQ(report.verdict, Verdict::warn) << report.summary;
+  EXPECT_THAT(alarms(report), testing::Contains("warn host-shm-small "));
+}
+
+TEST(Nccl, TheCrashOfOldReleasesInDockerIsAvoidedAndMentioned) {
+  const Report report = nccl_on("rtx4090-pair", "--fault nccl-cumem-crash");
+  EXPECT_EQ(report.verdict, Verdict::pass) << report.summary;
+  EXPECT_THAT(report.seen.notes, testing::Contains(HasSubstr("NCCL_CUMEM_HOST_ENABLE=0")));
 }
 
 TEST(Nccl, ADetourThroughHostMemoryIsOneFinding) {

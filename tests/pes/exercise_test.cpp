@@ -33,7 +33,7 @@ class SimulatedPes {
     const pes::TeamFactory honest = sim::pe_teams(platform_, faults);
     pes::PeCheck check(*platform_.host, meddle ? meddled(honest, meddle) : honest, machine, request,
                        request.devices, {});
-    if (early_deadline) check.start_early(*early_deadline);
+    if (early_deadline && check.launch_early() > 0) check.start_early(*early_deadline);
     after_early_start();
     return check.run();
   }
@@ -81,27 +81,27 @@ TEST(PeExercise, StartsEarlyOnlyWhereMemoryIsToSpareAndNeverTwice) {
     SimulatedPes pes;
     if (!has_free_memory) pes.machine.gpus[0].state.memory_used = gib(72);
     pes.early_deadline = Clock::time_point::max();
-    int inits = 0;
-    pes.after_early_start = [&] { EXPECT_EQ(inits, has_free_memory ? 4 : 0); };
+    int opened = 0;
+    pes.after_early_start = [&] { EXPECT_EQ(opened, has_free_memory ? 4 : 0); };
     const Observations seen =
-        pes.run_changing([&](int, Call& call) { inits += call.verb == Verb::init ? 1 : 0; });
-    EXPECT_EQ(inits, 4);
+        pes.run_changing([&](int, Call& call) { opened += call.verb == Verb::open ? 1 : 0; });
+    EXPECT_EQ(opened, 4);
     EXPECT_EQ(seen.proofs.size(), 3U);
   }
 }
 
-TEST(PeExercise, AHangInAnEarlyStartIsReportedUnlessItWasHurried) {
-  for (const bool hurried : {false, true}) {
+TEST(PeExercise, AStartThatHangsGetsOneMoreTry) {
+  for (const auto& [hurried, hangs] : {std::pair(false, 1), {false, 2}, {true, 1}}) {
     SimulatedPes pes;
     pes.early_deadline = hurried ? Clock::now() : Clock::time_point::max();
-    bool hung = false;
+    int left = hangs;
     const Observations seen = pes.run([&](pes::Team& team, const Scripts& scripts) {
-      if (!std::exchange(hung, true)) throw pes::PeError({.kind = FailureKind::hang, .pes = {1}});
+      if (left-- > 0) throw pes::PeError({.kind = FailureKind::hang, .pes = {1}});
       return team.run(scripts);
     });
-    EXPECT_EQ(seen.failures.size(), hurried ? 0U : 1U);
-    EXPECT_EQ(seen.notes.size(), hurried ? 1U : 0U);
-    EXPECT_EQ(seen.proofs.size(), hurried ? 3U : 0U);
+    EXPECT_EQ(std::ranges::count_if(seen.failures, is_slow_start), hangs - 1);
+    EXPECT_EQ(seen.notes.size(), hangs == 1 ? 1U : 0U);
+    EXPECT_EQ(seen.proofs.size(), hangs == 1 ? 3U : 0U);
   }
 }
 

@@ -87,15 +87,21 @@ TEST_F(GpuPes, APlantedByteIsBlamedOnItsPair) {
   EXPECT_THAT(seen.failures, IsEmpty());
 }
 
-TEST_F(GpuPes, AKilledOrStoppedPeIsNamed) {
-  for (const int signal : {SIGKILL, SIGSTOP}) {
-    Running run({words(fmt::format("{} --step-timeout 1s", pes_only))});
-    for (const pid_t pe : await_pes(run)) kill(pe, signal);
-    const Report report = run.wait().report();
-    ASSERT_THAT(alarms(report), ElementsAre(testing::EndsWith(" pe-failed 0")));
-    EXPECT_EQ(report.verdict, signal == SIGKILL ? Verdict::incomplete : Verdict::fail);
-    EXPECT_THAT(report.findings[0].pes, ElementsAre(1));
-  }
+TEST_F(GpuPes, AKilledPeIsNamed) {
+  Running run({words(pes_only)});
+  for (const pid_t pe : await_pes(run)) kill(pe, SIGKILL);
+  const Report report = run.wait().report();
+  ASSERT_THAT(alarms(report), ElementsAre(testing::EndsWith(" pe-failed 0")));
+  EXPECT_EQ(report.verdict, Verdict::incomplete);
+  EXPECT_THAT(report.findings[0].pes, ElementsAre(1));
+}
+
+TEST_F(GpuPes, OneThatStandsStillAtTheStartIsStartedAgain) {
+  Running run({words(fmt::format("{} --step-timeout 1s", pes_only))});
+  for (const pid_t pe : await_pes(run)) kill(pe, SIGSTOP);
+  const Report report = run.wait().report();
+  EXPECT_EQ(report.verdict, Verdict::pass) << report.summary;
+  EXPECT_THAT(report.seen.notes, testing::Contains(testing::HasSubstr("slow to start")));
 }
 
 TEST_F(GpuPes, EndWhenGpuvetIsKilled) {

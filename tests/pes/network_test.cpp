@@ -1,7 +1,6 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
-#include <fstream>
 
 #include "comm/pes/messages.hpp"
 #include "comm/pes/nvshmem/environment.hpp"
@@ -20,7 +19,7 @@ pes::Answers lone_pe_answers(pes::Mishap mishap) {
   alone.push_back(
       pes::start_pe({program, process::current_environment()}, {.gpus = std::vector<Gpu>(2)}, 1));
   EXPECT_FALSE(alone.front()->poll());
-  const auto team = pes::team_of(process::HelperGroup(std::move(alone)), Seconds{10});
+  const auto team = pes::team_of(process::HelperGroup(std::move(alone)), {});
   return team->run({{{.value = static_cast<int>(mishap)}}}).front();
 }
 
@@ -39,17 +38,36 @@ TEST(PeOnANetwork, RepliesWithItsAnswersOrWithHowItEnded) {
   EXPECT_THAT(failure_after(pes::Mishap::exits).message, testing::HasSubstr("cuMemCreate failed"));
 }
 
-TEST(PeOnANetwork, NeedsANetworkDeviceOrATransportThatIsNamed) {
-  const ScratchFolder root;
-  const auto obstacle = [&](const process::Environment& variables) {
-    return pes::network_obstacle(variables, root.path());
-  };
-  std::filesystem::create_directories(root.path("dev/infiniband"));
-  EXPECT_THAT(obstacle({}), testing::HasSubstr("no RDMA device"));
-  EXPECT_EQ(obstacle({{"NVSHMEM_REMOTE_TRANSPORT", "libfabric"}}), "");
-  std::ofstream(root.path("dev/infiniband/uverbs0")).put('\n');
-  EXPECT_EQ(obstacle({}), "");
-  EXPECT_THAT(obstacle({{"NVSHMEM_REMOTE_TRANSPORT", "none"}}), testing::HasSubstr("is none"));
+TEST(PeOnANetwork, NeedsAPortThatItsVerbsTakeOrATransportThatIsNamed) {
+  struct Files final : driver::Host {
+    std::optional<std::string> read(const std::string& path) override {
+      return path.ends_with("state") ? state : link_layer;
+    }
+    std::vector<std::string> list(const std::string& /*path*/) override { return entries; }
+    std::optional<std::string> resolve(const std::string& /*path*/) override { return {}; }
+    std::optional<std::string> environment(const std::string& /*name*/) override { return {}; }
+    bool bind_to_cpus(const std::vector<int>& /*cpus*/) override { return false; }
+    Seconds now() override { return {}; }
+    bool wait_until(const std::function<bool()>& /*done*/, Seconds /*timeout*/) override {
+      return false;
+    }
+    void run_together(std::span<const std::function<void()>> /*jobs*/) override {}
+
+    std::vector<std::string> entries;
+    std::string link_layer = "InfiniBand\n";
+    std::string state = "4: ACTIVE\n";
+  } host;
+  EXPECT_THAT(pes::network_obstacle({}, host), testing::HasSubstr("no RDMA device"));
+  EXPECT_EQ(pes::network_obstacle({{"NVSHMEM_REMOTE_TRANSPORT", "libfabric"}}, host), "");
+  host.entries = {"1"};
+  EXPECT_EQ(pes::network_obstacle({}, host), "");
+  EXPECT_THAT(pes::network_obstacle({{"NVSHMEM_REMOTE_TRANSPORT", "none"}}, host),
+              testing::HasSubstr("is none"));
+  host.link_layer = "Unknown\n";
+  EXPECT_THAT(pes::network_obstacle({}, host), testing::HasSubstr("On EFA"));
+  host.link_layer = "Ethernet\n";
+  host.state = "1: DOWN\n";
+  EXPECT_THAT(pes::network_obstacle({}, host), testing::HasSubstr("an active"));
 }
 
 TEST(PeOnANetwork, KeepsTheSitesNetworkSettings) {

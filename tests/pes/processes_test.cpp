@@ -104,6 +104,36 @@ TEST(PeProcesses, AHangNamesTheSilentOrAmongThemTheFrozen) {
               ElementsAre(2));
 }
 
+TEST(PeProcesses, ThoseThatAreReservedServeTheNextExerciseAndTheRestEnd) {
+  process::SpareHelpers spare;
+  spare.promise(3);
+  EXPECT_FALSE(spare.reserve(4));
+  ASSERT_TRUE(spare.reserve(2));
+  const auto team = stand_ins(Seconds{10});
+  const std::vector<pid_t> processes = processes_of(*team);
+  spare.give(team->hand_over());
+  EXPECT_FALSE(is_running(processes[0]));
+
+  process::Helpers taken = spare.take(2);
+  for (const auto& helper : taken) helper->reassign({"next"}, pes::error_lines_in, nullptr);
+  EXPECT_THAT(process::HelperGroup(std::move(taken)).exchange({"{}\n", "{}\n"}, Seconds{10}),
+              testing::UnorderedElementsAre(fmt::format("{{\"next\": {}}}\n", processes[1]),
+                                            fmt::format("{{\"next\": {}}}\n", processes[2])));
+}
+
+TEST(PeProcesses, NoneIsPassedOnWhenOneHasDiedMeanwhile) {
+  process::SpareHelpers spare;
+  spare.promise(3);
+  ASSERT_TRUE(spare.reserve(3));
+  const auto team = stand_ins(Seconds{10});
+  const std::vector<pid_t> processes = processes_of(*team);
+  spare.give(team->hand_over());
+  kill(processes[1], SIGKILL);
+  ASSERT_TRUE(eventually([&] { return !is_running(processes[1]); }));
+  EXPECT_THAT(spare.take(3), testing::IsEmpty());
+  EXPECT_FALSE(is_running(processes[0]));
+}
+
 TEST(PeProcesses, DieWithTheirParentEvenWhileStuck) {
   std::array<int, 2> ends{};
   ASSERT_EQ(pipe2(ends.data(), O_CLOEXEC), 0);

@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
 #include <map>
 #include <mutex>
 #include <sstream>
@@ -162,10 +163,15 @@ class Saboteur {
     args.planted = {kernels::Unit(unit), static_cast<kernels::Word>(sm), thread, 1U << bit};
   }
 
-  /// Of real ranks that share a GPU.
+  /// A real rank's last argument is its number.
   static bool is_nccl_rank_1() {
-    const char* host = std::getenv("NCCL_HOSTID");
-    return host != nullptr && std::string_view(host).ends_with("-1");
+    static const bool is = [] {
+      std::string last;
+      std::ifstream arguments("/proc/self/cmdline");
+      for (std::string each; std::getline(arguments, each, '\0');) last = each;
+      return last == "1" && std::getenv("NCCL_DEBUG_SUBSYS") != nullptr;
+    }();
+    return is;
   }
 
   /// True once over all workers: the file GPUVET_SABOTAGE_MARK remembers.

@@ -1,5 +1,8 @@
 // gpuvet-pe with neither NVSHMEM nor a GPU, for the tests of how PEs' processes are handled. A
-// call's `value` is the Mishap that befalls it; otherwise it answers with its process ID.
+// call's `value` is the Mishap that befalls it; otherwise it answers with its process ID. Once
+// reassigned, it answers with its first argument and that ID.
+
+#include <fmt/format.h>
 
 #include <csignal>
 #include <cstdio>
@@ -40,5 +43,10 @@ int main(int argc, char** argv) {
                     for (const Call& call : script) suffer(static_cast<Mishap>(call.value));
                     const Bytes heard{id.empty() ? 0 : std::stoull(id)};
                     return Answers(script.size(), {.value = getpid(), .bytes = heard});
-                  }}));
+                  }}),
+      [](std::span<const std::string> arguments) {
+        return [first = arguments.front()](std::string_view) {
+          return fmt::format("{{\"{}\": {}}}\n", first, getpid());
+        };
+      });
 }

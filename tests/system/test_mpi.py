@@ -141,6 +141,45 @@ def test_a_network_that_is_slow_everywhere_names_no_node(ranks, factor, verdict)
     assert report["fleet"]["bad_nodes"] == []
 
 
+@pytest.mark.once
+def test_a_rail_that_is_slow_everywhere_names_no_node_and_a_storage_port_nothing():
+    report = cluster(4, *TWO_RAILS, *faults("net-slow:nic=3,factor=0.4"))
+    assert [each["evidence"][:14] for each in report["findings"]] == ["Rail 1 is slow"]
+    assert report["fleet"]["bad_nodes"] == []
+    assert cluster(4, *TWO_RAILS, *faults("net-storage-port:nic=3"))["verdict"] == "pass"
+
+
+def machine_file(folder, **members):
+    (folder / "machine.json").write_text(json.dumps(members))
+    return ("--simulate", folder / "machine.json", "--only", "nic", "--across")
+
+
+@pytest.mark.once
+def test_trays_that_share_nvlink_have_their_network_tested_too(tmp_path):
+    trays = machine_file(tmp_path, like="hgx-b200", count=2, nvlink={"trays": 2})
+    report = cluster(4, *trays)
+    assert report["verdict"] == "pass"
+    crossings = report["fleet"]["crossings"]
+    assert {each["seen"]["measurements"][0]["wire"] for each in crossings} == {"network"}
+    assert report["fleet"]["together"]["seen"]["measurements"][0]["wire"] == "nvlink"
+    assert named(cluster(2, *trays, *faults("net-slow:factor=0.3"))) == {"network-slow": []}
+
+
+@pytest.mark.once
+def test_nodes_with_an_adapter_for_every_second_gpu_are_sound(tmp_path):
+    half = machine_file(tmp_path, like="hgx-h100", nics={"gpus_each": 2})
+    report = cluster(2, *half, "--devices", "0-3")
+    assert (report["verdict"], report["findings"]) == ("pass", [])
+    assert [each["rail"] for each in report["fleet"]["crossings"]] == [0, 2]
+    assert len(report["fleet"]["together"]["hosts"]) == 8
+
+
+@pytest.mark.once
+def test_a_node_whose_nccl_starts_slowly_is_sound():
+    slow = ("--step-timeout", "1s", *faults("rank=1/nccl-slow-start"))
+    assert cluster(2, *ONE_GPU, "--only", "driver", "--across", *slow)["verdict"] == "pass"
+
+
 def test_all_nodes_together_are_held_against_their_adapters():
     report = cluster(3, *TWO_RAILS)
     assert report["verdict"] == "pass"

@@ -1,7 +1,11 @@
 #include "comm/nccl/check.hpp"
 
+#include <fmt/format.h>
+
 #include <numeric>
 
+#include "comm/nccl/shared_memory.hpp"
+#include "logs/matcher.hpp"
 #include "logs/nccl_log.hpp"
 #include "model/topology.hpp"
 
@@ -16,6 +20,17 @@ std::string_view obstacle(const Machine& machine, const Gpu& gpu, bool named) {
   return {};
 }
 
+/// Even small buffers may not fit, and some releases take more of /dev/shm beside them.
+void excuse_full_shared_memory(const Job& job, Observations& seen) {
+  if (seen.failures.empty() || seen.nccl.empty()) return;
+  const auto error = logs::read_error(seen.failures.front().message);
+  if (!error || error->signature->id != "nccl-shm-too-small") return;
+  seen.failures.clear();
+  seen.nccl.front().shm_needed = shared_memory_for_job(job.size());
+  seen.nccl.front().routes.clear();
+  seen.skipped.push_back({Check::nccl, "/dev/shm has no room for NCCL"});
+}
+
 class NodeCheck {
  public:
   NodeCheck(const RankStarter& start, const Machine& machine, const Request& request,
@@ -26,16 +41,24 @@ class NodeCheck {
   Observations between_gpus(const std::vector<int>& gpus) {
     Job job = job_on(gpus, ranks_on(gpus, request_));
     Workload workload = workload_of(size_for(job));
-    if (job.reach == Reach::node) workload.probe = settings_.probe;
-    Observations first = run(job, workload);
-    if (!may_be_nvls(job, first)) return first;
+    if (job.mode.reach == Reach::node) {
+      workload.probe = settings_.probe;
+      job.mode.shm_lacking = shared_memory_lacking(machine_, gpus, job.size());
+    }
+    Observations with_nvls = run_and_repeat_a_hang(job, workload);
+    excuse_full_shared_memory(job, with_nvls);
+    if (!may_be_nvls(job, with_nvls) || !repeatable_) return with_nvls;
 
-    job.without_nvls = true;
-    Observations second = run(job, workload);
-    if (!second.failures.empty() || second.nccl.empty()) return first;
-    second.nccl.front().retried_without_nvls = true;
-    second.nccl.front().nvls_error = first.failures.front().message;
-    return second;
+    job.mode.without_nvls = true;
+    Observations without = run(job, workload);
+    if (!without.failures.empty() || without.nccl.empty()) return with_nvls;
+    const Failure& failure = with_nvls.failures.front();
+    without.nccl.front().retried_without_nvls = true;
+    without.nccl.front().nvls_error =
+        failure.kind == FailureKind::hang
+            ? "twice, all ranks waited in vain (" + failure.message + ")"
+            : failure.message;
+    return without;
   }
 
   /// Two GPUs at a time, so that a slow figure has only two adapters to blame.
@@ -45,11 +68,12 @@ class NodeCheck {
     Workload workload = workload_of(mib(256));
     workload.collectives = {Metric::allreduce};
     workload.latency = false;
+    const std::vector<int> senders = gpus_beside_adapters(machine_, gpus);
     Observations seen;
-    for (std::size_t at = 0; at < gpus.size() && seen.failures.empty(); at += 2) {
-      Job job = job_on({gpus[at], gpus[(at + 1) % gpus.size()]}, 2);
-      job.reach = Reach::own_adapters;
-      seen.append(run(job, workload));
+    for (std::size_t at = 0; at < senders.size() && seen.failures.empty(); at += 2) {
+      Job job = job_on({senders[at], senders[(at + 1) % senders.size()]}, 2);
+      job.mode.reach = Reach::own_adapters;
+      seen.append(run_and_repeat_a_hang(job, workload));
     }
     return seen;
   }
@@ -58,8 +82,8 @@ class NodeCheck {
   Job job_on(const std::vector<int>& gpus, int ranks) const {
     const bool shared = ranks > std::ssize(gpus);
     // Ranks that share a GPU take turns on it, and so wait longer for one another.
-    Job job{.reach = shared ? Reach::shared_gpu : Reach::node,
-            .timeout = settings_.timeout * (shared ? 1 + ranks / 8 : 1)};
+    Job job{.timeout = settings_.timeout * (shared ? 1 + ranks / 8 : 1)};
+    if (shared) job.mode.reach = gpus.size() == 1 ? Reach::one_gpu : Reach::shared_gpu;
     for (std::size_t rank = 0; rank < static_cast<std::size_t>(ranks); ++rank) {
       const Gpu& gpu = machine_.gpu(gpus[rank % gpus.size()]);
       job.members.push_back({gpu.index, gpu.uuid});
@@ -69,7 +93,7 @@ class NodeCheck {
 
   /// Past the point where the rate on its wire stops rising much.
   Bytes size_for(const Job& job) const {
-    if (job.reach == Reach::shared_gpu || machine_.instrumented) return mib(8);
+    if (shares_gpus(job.mode.reach) || machine_.instrumented) return mib(8);
     const auto linked = [&](const Member& member) {
       return active_nvlinks(machine_.gpu(member.gpu)) > 0;
     };
@@ -96,9 +120,29 @@ class NodeCheck {
     return exercise(job, workload, [&] { return start_(job, ranks); });
   }
 
+  /// One hang does not tell a slow start from a fault, nor NVLS from chance. So the job runs again
+  /// as it was, with longer to start.
+  Observations run_and_repeat_a_hang(Job job, const Workload& workload) {
+    Observations first = run(job, workload);
+    if (first.failures.empty()) return first;
+    const Failure& failure = first.failures.front();
+    if (failure.kind != FailureKind::hang || failure.hurried || !first.defects.empty() ||
+        !(failure.at_start || may_be_nvls(job, first)))
+      return first;
+    job.patient = true;
+    Observations second = run(job, workload);
+    repeatable_ = !second.failures.empty() && !second.failures.front().hurried;
+    if (!failure.at_start && !repeatable_) return first;
+    if (second.failures.empty()) {
+      second.notes.push_back(fmt::format(
+          "NCCL was slow to start ({}), and started at the second try.", failure.message));
+    }
+    return second;
+  }
+
   /// A broken fabric makes NCCL refuse, or makes all its ranks wait in the driver.
   bool may_be_nvls(const Job& job, const Observations& seen) const {
-    if (seen.failures.empty() || job.reach != Reach::node) return false;
+    if (seen.failures.empty() || job.mode.reach != Reach::node) return false;
     const Failure& failure = seen.failures.front();
     if (failure.kind == FailureKind::message) return logs::speaks_of_nvls(failure.message);
     const Gpu& gpu = machine_.gpu(job.member(0).gpu);
@@ -112,6 +156,7 @@ class NodeCheck {
   const Request& request_;
   const Settings& settings_;
   std::uint32_t jobs_ = 0;
+  bool repeatable_ = true;  ///< false after a hang that a repeat did not bring back
 };
 
 }  // namespace

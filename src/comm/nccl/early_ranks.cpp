@@ -8,15 +8,16 @@
 
 namespace gpuvet::nccl {
 
-void EarlyRanks::launch(int count) {
+bool EarlyRanks::launch(int count) {
   std::vector<int> ranks(static_cast<std::size_t>(count));
   std::iota(ranks.begin(), ranks.end(), 0);
   try {
     waiting_ = start_({}, ranks);
   } catch (const std::exception&) {
-    return;
+    return false;
   }
   for (const auto& rank : waiting_) rank->send(encode(Order{.verb = Verb::start}));
+  return true;
 }
 
 void EarlyRanks::wait(Seconds timeout, Clock::time_point deadline) {
@@ -42,7 +43,7 @@ Ranks EarlyRanks::take(const Job& job, const std::vector<int>& ranks) {
   const bool fit = waiting_.size() == ranks.size();
   if (fit && !failure_) return std::exchange(waiting_, {});
   stop();
-  if (fit && failure_) throw process::HelperError(*failure_);
+  if (fit && failure_) throw process::HelperError(*std::exchange(failure_, {}));
   return start_(job, ranks);
 }
 

@@ -10,8 +10,8 @@ class EarlyRanks {
  public:
   explicit EarlyRanks(RankStarter start) : start_(std::move(start)) {}
 
-  /// Does not wait for them. When they cannot be launched, the job will find out why.
-  void launch(int count);
+  /// Does not wait for them. False when they cannot be launched, and the job will find out why.
+  bool launch(int count);
   /// One that is silent for `timeout` has hung. At `deadline` they are stopped, with no blame.
   void wait(Seconds timeout, Clock::time_point deadline);
   /// As a RankStarter. The first job gets the waiting ranks if it needs just as many, and it then

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "comm/nccl/messages.hpp"
+#include "comm/nccl/settings.hpp"
 #include "measure/gpu_context.hpp"
 #include "measure/samples.hpp"
 #include "model/values/text.hpp"
@@ -26,8 +27,6 @@ std::vector<NcclSetup> setups_by_node(const Job& job, const std::vector<NcclSetu
       NcclSetup& node = nodes.emplace_back(own);
       node.host = member.host;
       node.started = started;
-      node.by_sockets = job.reach == Reach::shared_gpu;
-      node.by_network = job.reach == Reach::own_adapters;
       node.routes.clear();
     }
     NcclSetup& node = nodes.back();
@@ -64,6 +63,14 @@ class Exercise {
     ranks_ = nullptr;
     seen_.nccl = setups_by_node(job_, setups_, started_);
     for (Measurement& figure : seen_.measurements) figure.nics = adapters_used(seen_.nccl.front());
+    if (const auto faulty = std::ranges::find_if(setups_, meets_cumem_fault);
+        faulty != setups_.end()) {
+      seen_.notes.push_back(fmt::format(
+          "cuMem host memory does not work here, as in Docker without --cap-add SYS_NICE, and NCCL "
+          "{} can crash of that. So gpuvet set NCCL_CUMEM_HOST_ENABLE=0. Set it for your jobs too, "
+          "or use NCCL 2.26.5 or later.",
+          faulty->version));
+    }
     return std::move(seen_);
   }
 
@@ -80,6 +87,9 @@ class Exercise {
     return ask(std::vector(job_.members.size(), encode(order)), turns);
   }
 
+  double turns_to_start() const { return job_.patient ? start_turns * 3 : start_turns; }
+  bool has_small_buffers() const { return setups_.front().shm_needed.has_value(); }
+
   /// An array has a whole number of cells for each rank.
   Bytes unit() const { return measure::cell_size * job_.members.size(); }
   Bytes fitted(Bytes size) const { return std::max(size.rounded_down(unit()), unit()); }
@@ -95,12 +105,11 @@ class Exercise {
                                     .rank = rank,
                                     .ranks = job_.size(),
                                     .uuid = job_.member(rank).uuid,
-                                    .reach = job_.reach,
-                                    .without_nvls = job_.without_nvls,
+                                    .mode = job_.mode,
                                     .timeout = job_.timeout}));
     }
-    const std::vector<Reply> opened = ask(orders, start_turns);
-    ask_all({.verb = Verb::join, .id = opened.front().id}, start_turns);
+    const std::vector<Reply> opened = ask(orders, turns_to_start());
+    ask_all({.verb = Verb::join, .id = opened.front().id}, turns_to_start());
     started_ = true;
     return std::ranges::min_element(opened, {}, &Reply::room)->room;
   }
@@ -114,6 +123,8 @@ class Exercise {
     }
     for (int run = 0; run < workload_.repeat && seen_.defects.empty(); ++run) {
       for (const Metric metric : workload_.collectives) {
+        // It connects every rank to every other, where a ring has only neighbours.
+        if (metric == Metric::alltoall && has_small_buffers()) continue;
         for (const Bytes size : sizes) {
           if (!measure(metric, size, run, size == *sizes.rbegin())) break;
         }
@@ -156,7 +167,9 @@ class Exercise {
     // counters.
     const bool probed = workload_.probe && largest && metric == Metric::allreduce;
     const auto counted = probed ? workload_.probe() : nullptr;
-    if (!time_once(metric, size, 1, start_turns)) return false;
+    starting_ = true;
+    if (!time_once(metric, size, 1, turns_to_start())) return false;
+    starting_ = false;
     if (probed) figure.traffic = counted(fitted(size));
 
     const auto scale = static_cast<double>(workload_.scale);
@@ -196,9 +209,10 @@ class Exercise {
         .metric = metric, .gpus = all_gpus(), .bytes = size, .verified = true, .run = run};
     figure.ranks = job_.size();
     if (hosts.size() > 1) figure.nodes = static_cast<int>(hosts.size());
-    figure.by_network = job_.reach == Reach::own_adapters;
-    if (job_.reach == Reach::own_adapters) figure.variant = Variant::by_own_adapters;
-    if (job_.reach == Reach::shared_gpu) figure.variant = Variant::by_sockets;
+    figure.by_network = setups_.front().by_network;
+    if (figure.by_network) figure.variant = Variant::by_own_adapters;
+    if (setups_.front().by_sockets) figure.variant = Variant::by_sockets;
+    if (has_small_buffers()) figure.variant = Variant::small_buffers;
     return figure;
   }
 
@@ -214,6 +228,7 @@ class Exercise {
       return seen_.skipped.push_back({Check::nccl, failure.message, {}, true});
     failure.check = Check::nccl;
     failure.step = step_;
+    failure.at_start = starting_;
     failure.ranks = std::exchange(failure.pes, {});
     failure.hurried = failure.kind == FailureKind::hang && Clock::now() >= workload_.deadline;
     failure.gpus.clear();
@@ -228,6 +243,7 @@ class Exercise {
   process::HelperGroup* ranks_ = nullptr;
   std::vector<NcclSetup> setups_;  ///< by rank
   bool started_ = false;
+  bool starting_ = true;  ///< also while a collective runs for the first time
   std::uint32_t seed_;
   std::string step_ = "starting NCCL";
   std::string algorithm_;

@@ -9,11 +9,26 @@ namespace gpuvet::nccl {
 /// How far a job's traffic may go. Only `cluster` bootstraps NCCL over more than loopback.
 enum class Reach {
   node,          ///< between this node's GPUs
+  one_gpu,       ///< between ranks on one GPU, by peer access where NCCL allows it, or else as next
   shared_gpu,    ///< between ranks that pass for nodes of their own, over loopback sockets
   own_adapters,  ///< likewise, out through this node's adapters and back
   cluster,
 };
-constexpr auto names_of(Reach) { return names("node", "shared-gpu", "own-adapters", "cluster"); }
+constexpr auto names_of(Reach) {
+  return names("node", "one-gpu", "shared-gpu", "own-adapters", "cluster");
+}
+constexpr bool shares_gpus(Reach reach) {
+  return reach == Reach::one_gpu || reach == Reach::shared_gpu;
+}
+
+/// What gpuvet asks of NCCL for one job, beyond the user's settings.
+struct Mode {
+  Reach reach = Reach::node;
+  bool without_nvls = false;
+  bool without_mnnvl = false;  ///< NVLink between nodes, as in an NVL72
+  /// What a job would take of /dev/shm, if NCCL keeps its buffers there and that much is not free.
+  std::optional<Bytes> shm_lacking;
+};
 
 /// Starting, loading NCCL's kernels and connecting each get this many times the timeout for one
 /// collective.
@@ -27,15 +42,15 @@ struct Member {
 
 struct Job {
   std::vector<Member> members;  ///< one for each rank
-  Reach reach = Reach::node;
-  bool without_nvls = false;
-  Seconds timeout{10};  ///< for one collective
+  Mode mode;
+  Seconds timeout{10};   ///< for one collective
+  bool patient = false;  ///< a start was too slow, so this one gets longer
 
   int size() const { return static_cast<int>(members.size()); }
   const Member& member(int rank) const { return members.at(static_cast<std::size_t>(rank)); }
 };
 
-using Ranks = std::vector<std::unique_ptr<process::Helper>>;
+using Ranks = process::Helpers;
 
 /// Starts these ranks of the job, which are all that one node has. Throws process::Unavailable.
 using RankStarter = std::function<Ranks(const Job&, const std::vector<int>& ranks)>;

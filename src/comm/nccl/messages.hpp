@@ -24,8 +24,7 @@ struct Order {
   int rank = 0;
   int ranks = 0;
   std::string uuid;
-  Reach reach = Reach::node;
-  bool without_nvls = false;
+  Mode mode;
   Seconds timeout{};
 
   std::vector<std::uint8_t> id;  ///< to join

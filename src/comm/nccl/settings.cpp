@@ -4,6 +4,9 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <limits>
+
+#include "comm/nccl/shared_memory.hpp"
 #include "model/values/text.hpp"
 
 namespace gpuvet::nccl {
@@ -27,7 +30,42 @@ std::string free_loopback_address() {
   return fmt::format("127.0.0.1:{}", ntohs(address.sin_port));
 }
 
+bool is_set_to(const NcclSetup& loaded, const std::string& name, std::string_view value) {
+  const auto found = loaded.settings.find(name);
+  return found != loaded.settings.end() && found->second == value;
+}
+
+/// NCCL 2.23 uses cuMem host memory when it is told to, and later ones unless they are told not to.
+bool tries_cumem_host(const NcclSetup& loaded) {
+  if (is_set_to(loaded, "NCCL_CUMEM_ENABLE", "0")) return false;
+  if (is_set_to(loaded, "NCCL_CUMEM_HOST_ENABLE", "1"))
+    return !is_older(loaded.version, {2, 23, 0});
+  return !is_set_to(loaded, "NCCL_CUMEM_HOST_ENABLE", "0") && !is_older(loaded.version, {2, 24, 0});
+}
+
 }  // namespace
+
+bool is_older(std::string_view version, std::array<int, 3> release) {
+  std::vector<int> numbers;
+  for (const std::string_view part : split(version, '.'))
+    numbers.push_back(parse_number<int>(part).value_or(std::numeric_limits<int>::max()));
+  return std::ranges::lexicographical_compare(numbers, release);
+}
+
+bool meets_cumem_fault(const NcclSetup& loaded) {
+  return loaded.cumem_host == CuMemHost::broken && tries_cumem_host(loaded) &&
+         is_older(loaded.version, {2, 26, 5});
+}
+
+bool buffers_in_shm(const NcclSetup& loaded) {
+  return !is_set_to(loaded, "NCCL_SHM_DISABLE", "1") &&
+         (loaded.cumem_host != CuMemHost::works || !tries_cumem_host(loaded));
+}
+
+bool needs_sockets(const NcclSetup& loaded, Reach reach) {
+  return reach == Reach::shared_gpu ||
+         (reach == Reach::one_gpu && is_older(loaded.version, {2, 32, 0}));
+}
 
 NcclSettings user_settings(const process::Environment& environment, driver::Host& host) {
   NcclSettings settings;
@@ -53,17 +91,25 @@ NcclSettings user_settings(const process::Environment& environment, driver::Host
   return settings;
 }
 
-NcclSettings own_settings(const NcclSettings& user, int rank, Reach reach, bool without_nvls) {
+NcclSettings own_settings(const NcclSetup& loaded, int rank, const Mode& mode) {
+  const NcclSettings& user = loaded.settings;
+  const Reach reach = mode.reach;
   NcclSettings own{
-      // With no file, the log goes to the standard output. ALLOC names the files in /dev/shm.
+      // With no file, the log goes to the standard output. NET names merged ports. The files in
+      // /dev/shm are named by ALLOC, and from 2.30 on by ALLOC_HOST.
       {"NCCL_DEBUG", "INFO"},
-      {"NCCL_DEBUG_SUBSYS", "INIT,TUNING,ALLOC"},
+      {"NCCL_DEBUG_SUBSYS", "INIT,TUNING,NET,ALLOC,ALLOC_HOST"},
       {"NCCL_DEBUG_FILE", ""},
       {"NCCL_COMM_BLOCKING", "1"},
       // It would listen on a fixed port, beside any other job's.
       {"NCCL_RAS_ENABLE", "0"},
   };
-  if (without_nvls) own["NCCL_NVLS_ENABLE"] = "0";
+  if (mode.without_nvls || shares_gpus(reach) || reach == Reach::own_adapters)
+    own["NCCL_NVLS_ENABLE"] = "0";
+  if (mode.without_mnnvl || shares_gpus(reach) || reach == Reach::own_adapters)
+    own["NCCL_MNNVL_ENABLE"] = "0";
+  if (loaded.cumem_host == CuMemHost::broken) own["NCCL_CUMEM_HOST_ENABLE"] = "0";
+  if (loaded.shm_needed) own.merge(small_buffer_settings());
   if (reach == Reach::cluster) {
     if (!user.contains("NCCL_COMM_ID")) return own;
     throw process::Unavailable("NCCL_COMM_ID would send every pair of nodes to the same address");
@@ -83,10 +129,10 @@ NcclSettings own_settings(const NcclSettings& user, int rank, Reach reach, bool 
                 {"NCCL_COLLNET_ENABLE", "0"}});
   }
   // Ranks with different host IDs take each other for separate nodes, and may share a GPU.
-  if (reach != Reach::node) {
-    own.insert({{"NCCL_HOSTID", fmt::format("gpuvet-rank-{}", rank)},
-                {"NCCL_MNNVL_ENABLE", "0"},
-                {"NCCL_NVLS_ENABLE", "0"}});
+  if (reach == Reach::own_adapters || needs_sockets(loaded, reach)) {
+    own["NCCL_HOSTID"] = fmt::format("gpuvet-rank-{}", rank);
+  } else if (reach == Reach::one_gpu) {
+    own["NCCL_MULTI_RANK_GPU_ENABLE"] = "1";
   }
   return own;
 }

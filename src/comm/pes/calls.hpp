@@ -12,6 +12,7 @@ namespace gpuvet::pes {
 
 using Seed = kernels::Word;
 constexpr Bytes word_size{sizeof(kernels::Word)};
+constexpr Bytes signal_size{sizeof(std::uint64_t)};
 
 /// Where an NVSHMEM call is made.
 enum class Origin { host, stream, kernel };
@@ -24,7 +25,7 @@ enum class Form {
   integer,       ///< one `int`, by value
   blocking,      ///< bytes
   non_blocking,  ///< bytes, complete only after a quiet or a barrier
-  flagged,       ///< a non-blocking put of all but the last word, a fence, and `value` as the last
+  flagged,       ///< a non-blocking put of all but the last 8 bytes, a fence, and those as a signal
   word_by_word,  ///< a put and a quiet for each word of the pattern `seed`, from a kernel
 };
 
@@ -55,7 +56,7 @@ enum class Verb {
   quiet,
   barrier,
   /// `around` is a block for each PE, made of slots of `at.size`. Starts a kernel that copies each
-  /// slot to its place from `at.start` on, as soon as its last word is no longer `backdrop`.
+  /// slot to its place from `at.start` on, as soon as its signal is no longer `backdrop`.
   watch,
   end_watch,  ///< answers the `count` of slots that it gave up on
 };

@@ -44,10 +44,10 @@ std::string describe_groups(const std::vector<Exercise>& exercises) {
       exercises.size(), list);
 }
 
-/// Whether the other checks' buffers still fit beside the PEs' heaps and contexts.
+/// Whether the other checks' buffers still fit beside the PEs' contexts.
 bool has_memory_to_spare(const Exercise& exercise) {
   const Job& job = exercise.job();
-  const Bytes wanted = gib(8) + gib(2) * static_cast<std::uint64_t>(job.sharers());
+  const Bytes wanted = gib(8) + gib(1) * static_cast<std::uint64_t>(job.sharers());
   return std::ranges::all_of(job.gpus, [&](const Gpu& gpu) {
     return gpu.memory && gpu.state.memory_used && *gpu.memory >= *gpu.state.memory_used + wanted;
   });
@@ -127,15 +127,23 @@ void PeCheck::for_all_exercises(const std::function<void(std::size_t)>& work) {
   if (!jobs.empty()) host_.run_together(jobs);
 }
 
-void PeCheck::start_early(Clock::time_point deadline) {
-  if (!std::ranges::all_of(exercises_, has_memory_to_spare)) return;
-  for (Exercise& exercise : exercises_) exercise.launch(make_team_);
-  for_all_exercises([&](std::size_t i) { exercises_[i].start_early(hello_, deadline); });
+std::size_t PeCheck::launch_early() {
+  std::size_t launched = 0;
+  if (!std::ranges::all_of(exercises_, has_memory_to_spare)) return launched;
+  for (Exercise& exercise : exercises_) {
+    if (exercise.launch(make_team_)) launched += exercise.job().gpus.size();
+  }
+  return launched;
 }
 
-Observations PeCheck::run() {
+void PeCheck::start_early(Clock::time_point deadline) {
+  for_all_exercises([&](std::size_t i) { exercises_[i].start_early(deadline); });
+}
+
+Observations PeCheck::run(process::SpareHelpers* spare) {
   std::vector<Observations> results(exercises_.size());
-  for_all_exercises([&](std::size_t i) { results[i] = exercises_[i].run(make_team_, hello_); });
+  for_all_exercises(
+      [&](std::size_t i) { results[i] = exercises_[i].run(make_team_, hello_, spare); });
   bool any_ran = false;
   for (Observations& result : results) {
     any_ran = any_ran || result.skipped.empty();

@@ -18,10 +18,13 @@ class PeCheck {
   PeCheck(driver::Host& host, TeamFactory make_team, const Machine& machine, const Request& request,
           const std::vector<int>& gpus, Settings settings);
 
-  /// Starts the PEs ahead of `run`, where the GPUs have memory to spare. They then wait on the CPU.
+  /// Launches the PEs' processes ahead of `run`, where the GPUs have memory to spare. Returns how
+  /// many there are.
+  std::size_t launch_early();
+  /// Has those make their contexts. They then wait on the CPU.
   void start_early(Clock::time_point deadline);
   /// Whatever goes wrong, and whatever could not run, is in the result.
-  Observations run();
+  Observations run(process::SpareHelpers* spare = nullptr);
 
  private:
   void for_all_exercises(const std::function<void(std::size_t)>& work);

@@ -7,8 +7,8 @@
 
 namespace gpuvet::pes {
 
-/// A team whose PEs are the ranks of a group. `timeout` is for one turn.
-std::unique_ptr<Team> team_of(process::HelperGroup pes, Seconds timeout);
+/// A team whose PEs are the ranks of a group.
+std::unique_ptr<Team> team_of(process::HelperGroup pes, const Job& job);
 
 /// What one PE does when it is asked.
 struct PeHandlers {
@@ -16,6 +16,7 @@ struct PeHandlers {
   std::function<std::string(Bytes heap)> prepare;
   std::function<void(const std::string&)> take_id;
   std::function<Answers(const Script&)> perform;
+  std::function<void()> close;  ///< gives up all that it holds on its GPU
 };
 process::Service service_of(PeHandlers handlers);
 

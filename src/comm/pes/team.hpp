@@ -20,6 +20,7 @@ struct Job {
   /// A network can lie between them. NVSHMEM then gets no single value from the host or a stream,
   /// can lack calls from the host altogether, and finishes a blocking put only at a quiet.
   bool remote = false;
+  bool patient = false;  ///< a start was too slow, so this one gets longer
 
   int size() const { return static_cast<int>(gpus.size()); }
   const Gpu& gpu(int pe) const { return gpus.at(static_cast<std::size_t>(pe)); }
@@ -47,6 +48,9 @@ class Team {
   virtual std::vector<Answers> run(const std::vector<Script>& scripts) = 0;
   /// A turn that goes beyond it ends as a hang. Simulated PEs take no real time.
   virtual void set_deadline(Clock::time_point /*deadline*/) {}
+  /// After nvshmem_finalize: has the PEs close their GPUs, and gives their processes away. Throws
+  /// PeError.
+  virtual process::Helpers hand_over() { return {}; }
 };
 
 /// Starts a team. Throws Unavailable or PeError.

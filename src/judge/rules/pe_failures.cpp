@@ -19,6 +19,7 @@ bool has_hardware_cause(const Inquiry& inquiry, const Failure& failure) {
 }
 
 Cause unexplained_death(const Failure& failure) {
+  if (is_slow_start(failure)) return advice("pe-slow-start");
   if (failure.kind == FailureKind::hang) {
     return advice("pe-waited");
   }
@@ -47,7 +48,7 @@ void find_pe_failures(Inquiry& inquiry) {
     finding.pes = failure.pes;
     constexpr std::array limits{Code::out_of_memory, Code::gpu_busy, Code::no_kernel_image,
                                 Code::unsupported};
-    if (killed_from_outside(failure) ||
+    if (killed_from_outside(failure) || is_slow_start(failure) ||
         (known != nullptr && (known->of_installation || has(limits, known->code)))) {
       inquiry.add_obstacle(Code::pe_failed, std::move(finding));
     } else {

@@ -96,6 +96,7 @@ enum class Code {
   straggler,
   job_stopped,
   job_undecided,
+  host_shm_small,
   count,
 };
 
@@ -354,6 +355,7 @@ inline constexpr auto code_rows = std::to_array<CodeRow>({
     {Code::job_stopped, "job-stopped", "the job was stopped from outside", Component::work},
     {Code::job_undecided, "job-undecided", "the job failed, and the cause is not shown",
      Component::work},
+    {Code::host_shm_small, "host-shm-small", "/dev/shm is too small for NCCL", Component::machine},
 });
 static_assert(has_every_row(code_rows));
 

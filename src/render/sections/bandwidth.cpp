@@ -230,7 +230,7 @@ void add_sweeps(Page& page, const Report& report, const Figures& figures) {
   page.add(sweeps.table());
   page.add(Footnote{sweep_convention(report.request, figures)});
   if (is_collective(figures.front()->metric)) add_nccl_setup(page, report);
-  if (has_ranks_sharing_a_gpu(*figures.front())) return;
+  if (proves_only_data(*figures.front())) return;
   add_link_rates(page, report, sweeps.largest());
 }
 

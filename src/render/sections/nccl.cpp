@@ -37,6 +37,9 @@ void add_nccl_setup(Page& page, const Report& report) {
   if (setup.by_sockets) {
     sentences.emplace_back(
         "The ranks share a GPU and so must use sockets. Their rates say nothing of the machine.");
+  } else if (!reduced.empty() && proves_only_data(*reduced.front())) {
+    sentences.push_back(fmt::format("The ranks {}, so their rates say nothing of the machine.",
+                                    setup.shm_needed ? "had only small buffers" : "share a GPU"));
   }
   std::vector<std::string> settings;
   settings.reserve(setup.settings.size());

@@ -32,6 +32,7 @@ struct NcclNode {
   Hardware hardware;
   nccl::Job job;
   int round;
+  bool first_start = false;  ///< of this process
   RankInputs inputs;
   std::minstd_rand noise;
   std::map<int, measure::Region> buffers;  ///< of each rank; its output is the second half
@@ -49,6 +50,7 @@ class SimulatedRank final : public process::Helper, public nccl::Library {
     if (asked_.empty()) return std::nullopt;
     const nccl::Order order = nccl::decode_order(std::exchange(asked_, {}));
     if (order.verb == nccl::Verb::launch && has_fault(GpuFault::nccl_hang)) return std::nullopt;
+    if (order.verb == nccl::Verb::join && hangs_at_start()) return std::nullopt;
     return process::reply_to({}, [&](std::string_view) { return encode(orders_.execute(order)); });
   }
 
@@ -57,18 +59,45 @@ class SimulatedRank final : public process::Helper, public nccl::Library {
     return node_->hardware.card(choices_->gpu()).has_fault(fault);
   }
 
+  const LibraryFaults& faults() const { return node_->hardware.libraries; }
+
+  bool hangs_at_start() const {
+    return (faults().nccl_slow_start && node_->first_start) ||
+           (faults().nvls_hangs && choices_->tries_nvls());
+  }
+
   [[noreturn]] static void refuse(const std::string& message) {
     throw process::HelperError({.kind = FailureKind::message, .code = 1, .message = message});
   }
 
-  NcclSetup load(int rank, nccl::Reach reach, bool without_nvls) override {
+  NcclSettings user_settings() const {
+    return nccl::user_settings(process::current_environment(), *node_->platform.host);
+  }
+
+  NcclSetup load() override {
+    return {.version = faults().nccl_cumem_crash ? "2.26.2" : "simulated",
+            .settings = user_settings()};
+  }
+
+  CuMemHost try_cumem_host(measure::GpuContext& /*device*/) override {
+    return faults().shm_small || faults().nccl_cumem_crash ? CuMemHost::broken : CuMemHost::works;
+  }
+
+  void configure(int rank, const NcclSettings& own) override {
     rank_ = rank;
-    const NcclSettings user =
-        nccl::user_settings(process::current_environment(), *node_->platform.host);
-    NcclSettings all = nccl::own_settings(user, rank, reach, without_nvls);
-    all.insert(user.begin(), user.end());
+    NcclSettings all = own;
+    all.merge(user_settings());
     choices_.emplace(node_->hardware, node_->job, rank, std::move(all));
-    return {.version = "simulated", .settings = user};
+  }
+
+  /// NCCL takes its buffers in host memory when a collective first needs them.
+  void take_host_buffers(Metric metric) const {
+    const Bytes size = choices_->host_buffers(metric);
+    if (size > Bytes{} && faults().nccl_cumem_crash &&
+        !choices_->is_set("NCCL_CUMEM_HOST_ENABLE", "0"))
+      throw process::HelperError({.kind = FailureKind::crash, .code = SIGSEGV});
+    if (faults().shm_small && size > node_->hardware.shm_free())
+      refuse("Error: failed to extend /dev/shm/nccl-a1b2c3, error: No space left on device (28)");
   }
 
   std::string unique_id() override { return std::string(simulated_id); }
@@ -78,7 +107,7 @@ class SimulatedRank final : public process::Helper, public nccl::Library {
     if (id != simulated_id) refuse("the unique ID is not rank 0's");
     if (choices_->uses_network() && node_->hardware.network.down)
       refuse("the simulated port is down");
-    if (choices_->tries_nvls() && node_->hardware.nvls_broken)
+    if (choices_->tries_nvls() && faults().nvls_refused)
       refuse("Failed to bind NVLink SHARP (NVLS) Multicast memory: CUDA error 401");
     node_->buffers[rank_] = device.held(measure::Place::gpu);
     log_ += choices_->start_log();
@@ -87,12 +116,13 @@ class SimulatedRank final : public process::Helper, public nccl::Library {
   void launch(const nccl::Collective& collective) override {
     collective_ = collective;
     const NetworkFaults& network = node_->hardware.network;
-    const bool remote = choices_->uses_network() && node_->job.reach != nccl::Reach::shared_gpu;
+    const bool remote = choices_->uses_network() && !nccl::shares_gpus(node_->job.mode.reach);
+    take_host_buffers(collective.metric);
     if (remote && network.freezes_in && node_->round >= network.freezes_in) raise(SIGSTOP);
     if (turn_++ == 0) log_ += choices_->connection_log();
     if (collective.metric != Metric::alltoall) {
       log_ += fmt::format("NCCL INFO {} Bytes -> Algo {} proto SIMPLE\n", collective.size.count,
-                          choices_->uses_nvls(collective.metric) ? "NVLS" : "RING");
+                          choices_->algorithm(collective.metric));
     }
     send_to_neighbour();
     const measure::Region staging = stage(collective.size);
@@ -162,7 +192,8 @@ class SimulatedRank final : public process::Helper, public nccl::Library {
   std::string log_;
 };
 
-nccl::Ranks ranks_on(const std::shared_ptr<NcclNode>& node, std::size_t count) {
+nccl::Ranks ranks_on(const std::shared_ptr<NcclNode>& node, std::size_t count, bool& first_start) {
+  node->first_start = std::exchange(first_start, false);
   nccl::Ranks ranks;
   while (ranks.size() < count) ranks.push_back(std::make_unique<SimulatedRank>(node));
   return ranks;
@@ -171,17 +202,19 @@ nccl::Ranks ranks_on(const std::shared_ptr<NcclNode>& node, std::size_t count) {
 }  // namespace
 
 nccl::RankStarter nccl_ranks(const Options& simulation, driver::Platform& platform) {
-  return [simulation, &platform](const nccl::Job& job, const std::vector<int>& ranks) {
+  return [simulation, &platform, first_start = true](const nccl::Job& job,
+                                                     const std::vector<int>& ranks) mutable {
     return ranks_on(std::make_shared<NcclNode>(simulation, platform, job, std::nullopt),
-                    ranks.size());
+                    ranks.size(), first_start);
   };
 }
 
-nccl::RankStarter nccl_ranks(const Options& simulation, NetworkLink link) {
-  return [simulation, link = std::move(link)](const nccl::Job& job, const std::vector<int>& ranks) {
+NetworkRankStarter network_ranks(const Options& simulation) {
+  return [simulation, first_start = true](const nccl::Job& job, std::size_t count,
+                                          const NetworkLink& link) mutable {
     return ranks_on(
-        std::make_shared<NcclNode>(simulation, simulated_platform(simulation), job, link),
-        ranks.size());
+        std::make_shared<NcclNode>(simulation, simulated_platform(simulation), job, link), count,
+        first_start);
   };
 }
 

@@ -10,7 +10,9 @@ namespace gpuvet::sim {
 /// For a job on one node. `platform` must outlive the ranks.
 nccl::RankStarter nccl_ranks(const Options& simulation, driver::Platform& platform);
 
-/// For one node's part of a job on several. `link` sends to all the others.
-nccl::RankStarter nccl_ranks(const Options& simulation, NetworkLink link);
+/// Starts the `count` ranks that one node has in a job on several. `link` sends to all the others.
+using NetworkRankStarter =
+    std::function<nccl::Ranks(const nccl::Job&, std::size_t count, const NetworkLink& link)>;
+NetworkRankStarter network_ranks(const Options& simulation);
 
 }  // namespace gpuvet::sim

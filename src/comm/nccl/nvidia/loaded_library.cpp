@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "comm/nccl/nvidia/driver_calls.hpp"
 #include "comm/nccl/settings.hpp"
 
 namespace gpuvet::nccl {
@@ -41,12 +42,7 @@ void* pointer_to(cu::Address address) { return reinterpret_cast<void*>(address);
 
 }  // namespace
 
-NcclSetup LoadedLibrary::load(int rank, Reach reach, bool without_nvls) {
-  rank_ = rank;
-  const NcclSettings user = user_settings(process::current_environment(), host_);
-  for (const auto& [name, value] : own_settings(user, rank, reach, without_nvls))
-    setenv(name.c_str(), value.c_str(), 1);
-
+NcclSetup LoadedLibrary::load() {
   void* const library = dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr)
     throw process::Unavailable(fmt::format("NCCL cannot be loaded ({})", dlerror()));
@@ -57,7 +53,18 @@ NcclSetup LoadedLibrary::load(int rank, Reach reach, bool without_nvls) {
   bind_symbol(nccl_.group_end, library);
   int version = 0;
   require_success(nccl_.get_version(&version));
-  return {.version = version_text(version), .library = path_, .settings = user};
+  return {.version = version_text(version),
+          .library = path_,
+          .settings = user_settings(process::current_environment(), host_)};
+}
+
+CuMemHost LoadedLibrary::try_cumem_host(measure::GpuContext& device) {
+  return cumem_host_of(device.context().enter());
+}
+
+void LoadedLibrary::configure(int rank, const NcclSettings& own) {
+  rank_ = rank;
+  for (const auto& [name, value] : own) setenv(name.c_str(), value.c_str(), 1);
 }
 
 std::string LoadedLibrary::unique_id() {

@@ -12,7 +12,9 @@ class LoadedLibrary final : public Library {
  public:
   LoadedLibrary(std::string path, driver::Host& host) : path_(std::move(path)), host_(host) {}
 
-  NcclSetup load(int rank, Reach reach, bool without_nvls) override;
+  NcclSetup load() override;
+  CuMemHost try_cumem_host(measure::GpuContext& device) override;
+  void configure(int rank, const NcclSettings& own) override;
   std::string unique_id() override;
   void init(measure::GpuContext& device, const std::string& id, int ranks) override;
   void launch(const Collective& collective) override;

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "comm/nccl/nvidia/driver_calls.hpp"
 #include "comm/nccl/nvidia/loaded_library.hpp"
 #include "comm/nccl/rank/rank.hpp"
 #include "model/values/text.hpp"
@@ -23,35 +24,36 @@ int print_loaders_library() {
   return 0;
 }
 
-/// NCCL is built on the CUDA runtime, which works in a GPU's primary context and no other.
-void use_primary_contexts(cu::Table& cuda) {
-  void* const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-  if (driver == nullptr) return;
-  const auto retain = reinterpret_cast<int (*)(cu::Context*, cu::Device)>(
-      dlsym(driver, "cuDevicePrimaryCtxRetain"));
-  cuda.ctx_create = {"cuDevicePrimaryCtxRetain",
-                     [retain, set_current = cuda.ctx_set_current](cu::Context* context, unsigned,
-                                                                  cu::Device device) {
-                       const int code = retain(context, device);
-                       return code != 0 ? code : set_current(*context).code;
-                     }};
-  cuda.ctx_destroy.function = [](cu::Context) { return 0; };
-}
+struct RankProcess {
+  RankProcess(const std::string& path, driver::Platform own)
+      : platform(std::move(own)), library(path, *platform.host), rank(platform, library) {}
+
+  driver::Platform platform;
+  LoadedLibrary library;
+  Rank rank;
+};
 
 }  // namespace
+
+process::Service rank_service(std::span<const std::string> arguments,
+                              const std::function<void(driver::Platform&)>& adjust) {
+  prctl(PR_SET_NAME, "gpuvet-nccl");
+  unsetenv("NCCL_COMM_ID");  // a launcher's value would send every job to one address
+  driver::Platform platform = driver::real_platform();
+  use_primary_contexts(platform.cuda);
+  if (adjust) adjust(platform);
+  // It is never destroyed, since an orderly end would wait for the other ranks.
+  static RankProcess* own = nullptr;
+  own = new RankProcess(arguments.front(), std::move(platform));
+  return [](std::string_view line) { return encode(own->rank.execute(decode_order(line))); };
+}
 
 int serve_as_rank(std::span<const std::string> arguments,
                   const std::function<void(driver::Platform&)>& adjust) {
   if (arguments.empty()) return print_loaders_library();
-  prctl(PR_SET_NAME, "gpuvet-nccl");
   setvbuf(stdout, nullptr, _IONBF, 0);  // NCCL's last words must outlive a crash
-  driver::Platform platform = driver::real_platform();
-  use_primary_contexts(platform.cuda);
-  if (adjust) adjust(platform);
-  LoadedLibrary library(arguments.front(), *platform.host);
-  Rank rank(platform, library);
-  process::serve([&](std::string_view line) { return encode(rank.execute(decode_order(line))); });
-  _exit(0);  // an orderly exit would wait for the other ranks
+  process::serve(rank_service(arguments, adjust));
+  _exit(0);
 }
 
 RankStarter real_ranks(const std::string& library, const std::string& program) {
@@ -59,8 +61,6 @@ RankStarter real_ranks(const std::string& library, const std::string& program) {
     process::Launch launch{.program = program, .environment = process::current_environment()};
     // A rank must queue its work before the others' can finish.
     launch.environment.erase("CUDA_LAUNCH_BLOCKING");
-    // A launcher's value would send every job to one address.
-    launch.environment.erase("NCCL_COMM_ID");
     Ranks started;
     for (const int rank : ranks) {
       launch.arguments = {"gpuvet", std::string(rank_argument), library, std::to_string(rank)};
@@ -70,10 +70,12 @@ RankStarter real_ranks(const std::string& library, const std::string& program) {
   };
 }
 
-RankStarter real_ranks() {
-  return [library = std::string()](const Job& job, const std::vector<int>& ranks) mutable {
+RankStarter real_ranks(process::SpareHelpers& spare) {
+  return [&spare, library = std::string()](const Job& job, const std::vector<int>& ranks) mutable {
     if (library.empty()) library = find_library();
-    return real_ranks(library)(job, ranks);
+    Ranks taken = spare.take(ranks.size());
+    for (const auto& rank : taken) rank->reassign({library}, error_lines_in, remove_shared_memory);
+    return taken.empty() ? real_ranks(library)(job, ranks) : std::move(taken);
   };
 }
 
@@ -84,9 +86,12 @@ std::string error_lines_in(std::string_view log) {
   for (const std::string_view line : split(log, '\n')) {
     const std::size_t at = line.find(mark);
     if (at == std::string_view::npos || warnings.size() == 2) continue;
-    // "host:1:2 [0] transport/nvls.cc:158 NCCL WARN Cuda failure": the place tells much.
-    const std::string_view place = line.substr(0, at).substr(line.rfind(' ', at - 1) + 1);
-    warnings.push_back(fmt::format("{}{}", place, line.substr(at, longest_line)));
+    // "host:1:2 [0] transport/nvls.cc:158 NCCL WARN Cuda failure": the place tells much. From 2.30
+    // on, the function follows it in brackets.
+    std::string_view lead = line.substr(0, at);
+    if (lead.ends_with(')')) lead = lead.substr(0, lead.rfind(" ("));
+    warnings.push_back(
+        fmt::format("{}{}", lead.substr(lead.rfind(' ') + 1), line.substr(at, longest_line)));
   }
   return fmt::format("{}", fmt::join(warnings, "; "));
 }

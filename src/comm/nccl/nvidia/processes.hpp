@@ -1,9 +1,10 @@
 #pragma once
 
-// Ranks on NVIDIA's library: each is this program, started again.
+// Ranks on NVIDIA's library: each is this program started again, or a helper that is spare.
 
 #include "comm/nccl/job.hpp"
 #include "driver/platform.hpp"
+#include "process/spare_helpers.hpp"
 
 namespace gpuvet::nccl {
 
@@ -15,8 +16,12 @@ constexpr std::string_view rank_argument = "--nccl-rank";
 int serve_as_rank(std::span<const std::string> arguments,
                   const std::function<void(driver::Platform&)>& adjust);
 
-/// Looks for the library when it first starts a rank.
-RankStarter real_ranks();
+/// What such a process does with each order. `arguments` start with the library's path.
+process::Service rank_service(std::span<const std::string> arguments,
+                              const std::function<void(driver::Platform&)>& adjust = {});
+
+/// Looks for the library when it is first called. `spare` must outlive it.
+RankStarter real_ranks(process::SpareHelpers& spare);
 RankStarter real_ranks(const std::string& library, const std::string& program = "/proc/self/exe");
 
 /// NCCL's first warnings.

@@ -24,7 +24,10 @@ class Library {
   virtual ~Library() = default;
 
   /// Returns its version, its path and the user's settings.
-  virtual NcclSetup load(int rank, Reach reach, bool without_nvls) = 0;
+  virtual NcclSetup load() = 0;
+  virtual CuMemHost try_cumem_host(measure::GpuContext& device) = 0;
+  /// Lays these variables over the user's. It must come before the calls below.
+  virtual void configure(int rank, const NcclSettings& own) = 0;
   virtual std::string unique_id() = 0;
   /// Its work goes on the device's main stream.
   virtual void init(measure::GpuContext& device, const std::string& id, int ranks) = 0;

@@ -1,5 +1,6 @@
 #include "comm/nccl/rank/rank.hpp"
 
+#include "comm/nccl/settings.hpp"
 #include "driver/devices.hpp"
 #include "kernels/nccl.hpp"
 #include "model/values/text.hpp"
@@ -56,12 +57,18 @@ Reply Rank::open(const Order& order) {
                                    kernels::FillAddendsArgs::kernel,
                                    kernels::VerifyAddendsArgs::kernel};
   share_ = {.rank = order.rank, .ranks = order.ranks};
-  loaded_ = library_.load(order.rank, order.reach, order.without_nvls);
+  loaded_ = library_.load();
   gpu_.uuid = order.uuid;
   device_.emplace(platform_, gpu_, measure::GpuContext::Limits{gib(64), false}, used, abandoned_);
   // The exercise decides when a rank has hung, since it alone can tell a stuck rank from those that
   // wait for it.
   device_->set_deadline(order.timeout * 10);
+  loaded_.cumem_host = library_.try_cumem_host(*device_);
+  loaded_.by_sockets = needs_sockets(loaded_, order.mode.reach);
+  loaded_.by_network = order.mode.reach == Reach::own_adapters;
+  if (buffers_in_shm(loaded_)) loaded_.shm_needed = order.mode.shm_lacking;
+  library_.configure(order.rank, own_settings(loaded_, order.rank, order.mode));
+  log_ = logs::NcclLog(loaded_);
   buffers_ = device_->regions(measure::Place::gpu, 2, order.size, order.size / 16);
   const std::string id = order.rank == 0 ? library_.unique_id() : "";
   return {.id = {id.begin(), id.end()}, .room = buffers_.front().size, .setup = loaded_};
@@ -77,7 +84,6 @@ void Rank::add_log(Reply& reply) {
   // The log would give gpuvet's own settings among the user's.
   reply.setup->settings = loaded_.settings;
   reply.setup->version = loaded_.version;
-  reply.setup->library = loaded_.library;
 }
 
 }  // namespace gpuvet::nccl

@@ -41,7 +41,8 @@ void Exercise::attempt(const std::function<void()>& work) {
   try {
     return work();
   } catch (const PeError& error) {
-    record(error.failure);
+    const std::string excuse = started_ ? "" : excuse_for(error.failure, job_);
+    excuse.empty() ? record(error.failure) : seen_.skipped.push_back({Check::pes, excuse, gpus()});
   } catch (const Unavailable& reason) {
     seen_.skipped.push_back({.check = Check::pes, .reason = reason.what(), .gpus = gpus()});
   } catch (const std::exception& error) {
@@ -50,30 +51,60 @@ void Exercise::attempt(const std::function<void()>& work) {
   team_.reset();
 }
 
-void Exercise::launch(const TeamFactory& make_team) {
+bool Exercise::launch(const TeamFactory& make_team) {
   launched_ = true;
+  opened_ = false;
   begin("starting");
   attempt([&] { team_ = make_team(job_); });
+  return team_ != nullptr;
 }
 
-void Exercise::start_early(bool hello_only, Clock::time_point deadline) {
+void Exercise::start_early(Clock::time_point deadline) {
   if (!team_) return;
   attempt([&] {
     team_->set_deadline(deadline);
-    start(hello_only);
+    open_gpus();
     team_->set_deadline(Clock::time_point::max());
   });
-  if (seen_.failures.empty() || seen_.failures.front().kind != FailureKind::hang ||
-      Clock::now() < deadline)
-    return;
+  if (!was_slow_to_start() || Clock::now() < deadline) return;
   seen_ = {.notes = {"The PEs were slow to start within the time limit, and were started again."}};
   launched_ = false;
 }
 
-Observations Exercise::run(const TeamFactory& make_team, bool hello_only) {
+bool Exercise::was_slow_to_start() const {
+  return !seen_.failures.empty() && is_slow_start(seen_.failures.front());
+}
+
+void Exercise::start_again(const TeamFactory& make_team, bool hello_only) {
+  const std::string first = seen_.failures.front().message;
+  seen_.failures.clear();
+  job_.patient = true;
+  if (launch(make_team)) attempt([&] { start(hello_only); });
+  if (!started_) return;
+  seen_.notes.push_back(
+      fmt::format("NVSHMEM was slow to start ({}), and started at the second try.", first));
+}
+
+void Exercise::hand_over(process::SpareHelpers& spare) {
+  try {
+    spare.give(team_->hand_over());
+  } catch (const PeError&) {  // NOLINT(bugprone-empty-catch): the next exercise starts its own
+  }
+}
+
+Observations Exercise::run(const TeamFactory& make_team, bool hello_only,
+                           process::SpareHelpers* spare) {
+  // Those that this thread starts can die with it.
+  const bool outlive_this_call = team_ != nullptr;
   if (!launched_) launch(make_team);
-  if (team_ && !started_) attempt([&] { start(hello_only); });
+  if (team_) attempt([&] { start(hello_only); });
+  // Between nodes, all ranks must start again together, and their coordinator sees to that.
+  const bool again = was_slow_to_start() && !job_.remote;
+  if (again) start_again(make_team, hello_only);
   if (team_) attempt([&] { put_through(hello_only); });
+  if (team_ && outlive_this_call && !again && seen_.defects.empty() && spare != nullptr &&
+      spare->wanted())
+    hand_over(*spare);
   team_.reset();
   return std::move(seen_);
 }
@@ -93,36 +124,35 @@ void Exercise::put_through(bool hello_only) {
         ": init, PE numbers, symmetric allocation, free and finalize");
 }
 
-void Exercise::start(bool hello_only) {
-  try {
-    begin("opening the GPU");
-    turn([](int) { return Script{{.verb = Verb::open}}; });
-    Bytes room{std::numeric_limits<std::uint64_t>::max()};
-    for (const Answers& answers : turn([](int) { return Script{{.verb = Verb::free_memory}}; })) {
-      room = std::min(room, answers[0].bytes / static_cast<std::uint64_t>(job_.sharers()) / 2);
-    }
-    timed_size_ = timed_size(*this, room);
-    const Bytes heap =
-        hello_only ? mib(1) : std::max(consistency_memory(*this), speed_memory(*this, timed_size_));
+void Exercise::open_gpus() {
+  begin("opening the GPU");
+  turn([](int) { return Script{{.verb = Verb::open}}; });
+  opened_ = true;
+}
 
-    begin("nvshmem_init");
-    const auto said = turn([&](int) { return Script{{.verb = Verb::init, .at = {{}, heap}}}; });
-    int pe = 0;
-    for (const Answers& answers : said) {
-      if (answers[0].value != pe || answers[0].count != size()) {
-        throw PeError({.kind = FailureKind::message,
-                       .pes = {pe},
-                       .message = fmt::format("NVSHMEM calls it PE {} of {}, not {} of {}",
-                                              answers[0].value, answers[0].count, pe, size())});
-      }
-      ++pe;
-    }
-    started_ = true;
-  } catch (const PeError& error) {
-    const std::string excuse = excuse_for(error.failure, job_);
-    if (!excuse.empty()) throw Unavailable(excuse);
-    throw;
+void Exercise::start(bool hello_only) {
+  if (!opened_) open_gpus();
+  Bytes room{std::numeric_limits<std::uint64_t>::max()};
+  for (const Answers& answers : turn([](int) { return Script{{.verb = Verb::free_memory}}; })) {
+    room = std::min(room, answers[0].bytes / static_cast<std::uint64_t>(job_.sharers()) / 2);
   }
+  timed_size_ = timed_size(*this, room);
+  const Bytes heap =
+      hello_only ? mib(1) : std::max(consistency_memory(*this), speed_memory(*this, timed_size_));
+
+  begin("nvshmem_init");
+  const auto said = turn([&](int) { return Script{{.verb = Verb::init, .at = {{}, heap}}}; });
+  int pe = 0;
+  for (const Answers& answers : said) {
+    if (answers[0].value != pe || answers[0].count != size()) {
+      throw PeError({.kind = FailureKind::message,
+                     .pes = {pe},
+                     .message = fmt::format("NVSHMEM calls it PE {} of {}, not {} of {}",
+                                            answers[0].value, answers[0].count, pe, size())});
+    }
+    ++pe;
+  }
+  started_ = true;
 }
 
 void Exercise::with_memory(Bytes size, const std::function<void()>& work) {
@@ -226,6 +256,7 @@ void Exercise::prove(std::string what) {
 void Exercise::record(Failure failure) {
   failure.check = Check::pes;
   failure.step = stage_;
+  failure.at_start = !started_;
   failure.gpus.clear();
   for (int& pe : failure.pes) {
     if (const int gpu = job_.gpu(pe).index; !has(failure.gpus, gpu)) failure.gpus.push_back(gpu);

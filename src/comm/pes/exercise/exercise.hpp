@@ -7,6 +7,7 @@
 #include <set>
 
 #include "comm/pes/team.hpp"
+#include "process/spare_helpers.hpp"
 
 namespace gpuvet::pes {
 
@@ -21,13 +22,15 @@ class Exercise {
  public:
   Exercise(const Machine& machine, Job job, Seed seed);
 
-  /// Starts the PEs' processes, which die with the calling thread.
-  void launch(const TeamFactory& make_team);
-  /// Takes launched PEs through nvshmem_init ahead of `run`, which reports what went wrong. If they
-  /// are not through by `deadline` they are stopped, and `run` starts others.
-  void start_early(bool hello_only, Clock::time_point deadline);
-  /// The whole check, or the greetings alone. Whatever goes wrong is in the result.
-  Observations run(const TeamFactory& make_team, bool hello_only);
+  /// Starts the PEs' processes, which die with the calling thread. Returns whether it could.
+  bool launch(const TeamFactory& make_team);
+  /// Has launched PEs make their contexts ahead of `run`, which reports what went wrong. If they
+  /// have not by `deadline` they are stopped, and `run` starts others.
+  void start_early(Clock::time_point deadline);
+  /// The whole check, or the greetings alone. Whatever goes wrong is in the result. If
+  /// nothing does, the processes that `launch` started go to `spare`.
+  Observations run(const TeamFactory& make_team, bool hello_only,
+                   process::SpareHelpers* spare = nullptr);
 
   // For the stages.
   const Machine& machine() const { return machine_; }
@@ -54,7 +57,11 @@ class Exercise {
 
  private:
   void attempt(const std::function<void()>& work);
+  void open_gpus();
   void start(bool hello_only);
+  bool was_slow_to_start() const;
+  void start_again(const TeamFactory& make_team, bool hello_only);
+  void hand_over(process::SpareHelpers& spare);
   void put_through(bool hello_only);
   void with_memory(Bytes size, const std::function<void()>& work);
   void total_errors();
@@ -66,6 +73,7 @@ class Exercise {
   Seed next_seed_;
   std::unique_ptr<Team> team_;
   bool launched_ = false;
+  bool opened_ = false;
   bool started_ = false;
   std::string stage_;
   Bytes timed_size_;

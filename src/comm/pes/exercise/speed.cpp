@@ -116,9 +116,10 @@ void measure_speed(Exercise& exercise, Bytes timed) {
   for (const auto& [from, to] : ring(exercise)) {
     const Bytes size = over_pcie(exercise, from, to) ? timed / 8 : timed;
     for (const Metric metric : {Metric::put, Metric::get}) {
-      for (const Origin origin : {Origin::stream, Origin::kernel}) {
-        measure_trial(exercise, from, to, {metric, origin, Form::blocking, size});
-      }
+      measure_trial(exercise, from, to, {metric, Origin::stream, Form::blocking, size});
+      // Over a network, each block's piece is a request to a CPU thread, and that would be timed.
+      if (exercise.job().remote) continue;
+      measure_trial(exercise, from, to, {metric, Origin::kernel, Form::blocking, size});
     }
     measure_trial(
         exercise, from, to,

@@ -1,10 +1,29 @@
 #include "comm/pes/nvshmem/environment.hpp"
 
-#include <filesystem>
+#include <fmt/format.h>
 
 #include "model/values/text.hpp"
 
 namespace gpuvet::pes {
+namespace {
+
+/// NVSHMEM's verbs transports take no other ports. The link layer of an EFA is "Unknown".
+bool has_port_for_verbs(driver::Host& host) {
+  for (const std::string& adapter : host.list("/sys/class/infiniband")) {
+    const std::string ports = fmt::format("/sys/class/infiniband/{}/ports", adapter);
+    for (const std::string& port : host.list(ports)) {
+      const auto text = [&](std::string_view file) {
+        return host.read(fmt::format("{}/{}/{}", ports, port, file)).value_or("");
+      };
+      const std::string layer = text("link_layer");
+      if (has(names("InfiniBand", "Ethernet"), trim(layer)) && text("state").starts_with("4:"))
+        return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
 
 Environment pe_environment(const Environment& user) {
   // The size of the heap means nothing to NVSHMEM's default kind, so it goes with the choice of
@@ -42,22 +61,24 @@ Environment network_environment(const Environment& user) {
   variables.erase("NVSHMEM_BOOTSTRAP");     // the PEs meet by a unique ID
   variables.erase("NVSHMEM_SYMMETRIC_SIZE");
   variables.insert({{"NVSHMEM_DISABLE_NCCL", "1"}, {"NVSHMEM_DISABLE_NVLS", "1"}});
+  variables["NVSHMEM_DISABLE_MNNVL"] = "1";  // NVLink between the nodes would spare the network
   return variables;
 }
 
-std::string network_obstacle(const Environment& user, const std::string& root) {
-  const auto holds_any = [&](const char* folder) {
-    std::error_code error;
-    return !std::filesystem::is_empty(root + folder, error) && !error;
-  };
-  if (holds_any("/dev/nvidia-caps-imex-channels")) return {};  // NVLink between nodes
+std::string network_obstacle(const Environment& user, driver::Host& host) {
   const auto chosen = user.find("NVSHMEM_REMOTE_TRANSPORT");
   const std::string transport = chosen == user.end() ? "ibrc" : lower_case(chosen->second);
   if (transport == "none" && !user.contains("NVSHMEM_IB_ENABLE_IBGDA"))
     return "NVSHMEM_REMOTE_TRANSPORT is none";
-  if (transport == "libfabric" || transport == "ucx" || holds_any("/dev/infiniband")) return {};
-  return "NVSHMEM has no network transport: there is no RDMA device in /dev/infiniband, and "
-         "NVSHMEM_REMOTE_TRANSPORT names neither libfabric nor ucx";
+  if (transport == "libfabric" || transport == "ucx") return {};
+  if (host.list("/dev/infiniband").empty()) {
+    return "NVSHMEM has no network transport: there is no RDMA device in /dev/infiniband, and "
+           "NVSHMEM_REMOTE_TRANSPORT names neither libfabric nor ucx";
+  }
+  if (has_port_for_verbs(host)) return {};
+  return "NVSHMEM has no network transport: its default needs an active InfiniBand or RoCE port. "
+         "On "
+         "EFA, set NVSHMEM_REMOTE_TRANSPORT=libfabric and NVSHMEM_LIBFABRIC_PROVIDER=efa";
 }
 
 }  // namespace gpuvet::pes

@@ -2,6 +2,7 @@
 
 // The variables that NVSHMEM is run with.
 
+#include "driver/platform.hpp"
 #include "process/spawn.hpp"
 
 namespace gpuvet::pes {
@@ -15,7 +16,7 @@ Environment pe_environment(const Environment& user);
 /// `user`'s variables with NVSHMEM's own kept, since they describe the site's network.
 Environment network_environment(const Environment& user);
 
-/// Why NVSHMEM would find no way to another node; empty when it might. `root` stands for "/".
-std::string network_obstacle(const Environment& user, const std::string& root = "");
+/// Why NVSHMEM would find no way to another node; empty when it might.
+std::string network_obstacle(const Environment& user, driver::Host& host);
 
 }  // namespace gpuvet::pes

@@ -42,10 +42,10 @@ std::unique_ptr<process::Helper> start_pe(const Installation& installation, cons
 std::unique_ptr<Team> start_processes(Installation installation, const Job& job) {
   installation.environment = pe_environment(installation.environment);
   const SegmentPool segments(job.size());
-  std::vector<std::unique_ptr<process::Helper>> pes;
+  process::Helpers pes;
   pes.reserve(job.gpus.size());
   for (int pe = 0; pe < job.size(); ++pe) pes.push_back(start_pe(installation, job, pe, segments));
-  return team_of(process::HelperGroup(std::move(pes)), job.timeout);
+  return team_of(process::HelperGroup(std::move(pes)), job);
 }
 
 TeamFactory nvshmem_teams() {

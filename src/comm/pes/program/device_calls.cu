@@ -38,13 +38,15 @@ __global__ void bytes_kernel(Transfer transfer) {
   if constexpr (!put && !blocking) nvshmemx_getmem_nbi_block(to, from, bytes, transfer.peer);
 }
 
-__global__ void flagged_kernel(Transfer transfer, int flag) {
-  const size_t data = transfer.bytes - sizeof flag;
+__global__ void flagged_kernel(Transfer transfer) {
+  const size_t data = transfer.bytes - sizeof(uint64_t);
   nvshmemx_putmem_nbi_block(transfer.to, transfer.from, data, transfer.peer);
   __syncthreads();
   if (threadIdx.x != 0) return;
   nvshmem_fence();
-  nvshmem_int_p(reinterpret_cast<int*>(transfer.to + data), flag, transfer.peer);
+  nvshmemx_signal_op(reinterpret_cast<uint64_t*>(transfer.to + data),
+                     *reinterpret_cast<const uint64_t*>(transfer.from + data), NVSHMEM_SIGNAL_SET,
+                     transfer.peer);
 }
 
 __global__ void word_by_word_kernel(Transfer transfer, Word seed) {
@@ -62,22 +64,29 @@ __global__ void watch_kernel(Watch what) {
   if (what.pes > 1 && blockIdx.y == nvshmem_my_pe()) return;
   const size_t words = what.slot_bytes / sizeof(Word);
   const size_t first = (blockIdx.y * what.per_pe + blockIdx.x) * words;
-  const volatile Word* const slot = reinterpret_cast<const Word*>(what.slots) + first;
+  Word* const slot = reinterpret_cast<Word*>(what.slots) + first;
   if (threadIdx.x == 0) {
     using Clock = cuda::std::chrono::system_clock;
     const auto deadline = Clock::now() + cuda::std::chrono::nanoseconds(what.timeout_ns);
-    const Word unset =
-        kernels::pattern_word<Fill::bits>(what.first_word + first + words - 1, 0, what.backdrop);
-    while (slot[words - 1] == unset && Clock::now() < deadline) {
-    }
-    if (slot[words - 1] == unset) atomicAdd(what.given_up, 1);
-    __threadfence_system();
+    const auto backdrop = [&](size_t word) {
+      return uint64_t{
+          kernels::pattern_word<Fill::bits>(what.first_word + first + word, 0, what.backdrop)};
+    };
+    const uint64_t unset = backdrop(words - 2) | backdrop(words - 1) << 32;
+    auto* const signal = reinterpret_cast<uint64_t*>(slot + words - 2);
+    // An adapter's writes can reach the GPU in any order. NVSHMEM's test and wait calls make those
+    // before the signal visible, and polling the memory would not. A test can also give up.
+    bool signalled = false;
+    do {
+      signalled = nvshmem_uint64_test(signal, NVSHMEM_CMP_NE, unset) != 0;
+    } while (!signalled && Clock::now() < deadline);
+    if (!signalled) atomicAdd(what.given_up, 1);
   }
   __syncthreads();
   // Backwards, since the end of the data was sent last and is the likeliest to be late.
   Word* const witness = reinterpret_cast<Word*>(what.witness) + first;
   for (size_t i = 1 + threadIdx.x; i <= words; i += blockDim.x) {
-    witness[words - i] = slot[words - i];
+    witness[words - i] = static_cast<const volatile Word*>(slot)[words - i];
   }
 }
 
@@ -114,8 +123,8 @@ void move_non_blocking(Transfer transfer, cudaStream_t stream) {
   move_bytes<false>(transfer, stream);
 }
 
-void put_flagged(Transfer transfer, int flag, cudaStream_t stream) {
-  flagged_kernel<<<1, threads, 0, stream>>>(transfer, flag);
+void put_flagged(Transfer transfer, cudaStream_t stream) {
+  flagged_kernel<<<1, threads, 0, stream>>>(transfer);
 }
 
 void put_word_by_word(Transfer transfer, unsigned seed, cudaStream_t stream) {

@@ -15,8 +15,8 @@ struct Transfer {
 };
 
 struct Watch {
-  const char* slots;  ///< `per_pe` of them for each of `pes`
-  char* witness;      ///< laid out alike
+  char* slots;    ///< `per_pe` of them for each of `pes`
+  char* witness;  ///< laid out alike
   size_t slot_bytes;
   unsigned per_pe;
   unsigned pes;
@@ -32,7 +32,7 @@ cudaError_t load_kernels();
 void move_int(Transfer transfer, int value, cudaStream_t stream);
 void move_blocking(Transfer transfer, cudaStream_t stream);
 void move_non_blocking(Transfer transfer, cudaStream_t stream);
-void put_flagged(Transfer transfer, int flag, cudaStream_t stream);
+void put_flagged(Transfer transfer, cudaStream_t stream);
 void put_word_by_word(Transfer transfer, unsigned seed, cudaStream_t stream);
 void quiet(cudaStream_t stream);
 void watch(Watch what, cudaStream_t stream);

@@ -1,8 +1,10 @@
 // gpuvet-pe: one PE, which does what gpuvet tells it. It is the only program that links NVSHMEM.
+// Afterwards it can serve as a rank of NCCL, which saves starting the driver again.
 
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include "comm/nccl/nvidia/processes.hpp"
 #include "comm/pes/messages.hpp"
 #include "comm/pes/nvshmem/segments.hpp"
 #include "comm/pes/pe/executor.hpp"
@@ -53,16 +55,26 @@ int main(int argc, char** argv) {
   pes::Segments own_segments(number(3));
   segments = &own_segments;
   driver::Platform platform = driver::real_platform();
+  // The first order takes a while to come. Opening the GPU calls this again, and checks the result.
+  static_cast<void>(platform.cuda.init(0));
   std::atomic<bool> abandoned = false;
-  pes::NvshmemLibrary library({number(0), number(1)}, timeout / 2);
+  std::optional<pes::NvshmemLibrary> library;
+  library.emplace(pes::Identity{number(0), number(1)}, timeout / 2);
   // The worker decides when a PE has hung, since it alone can tell a stuck PE from those that wait
   // for it.
-  pes::Executor executor(platform, {.uuid = std::string(arguments[2])}, timeout * 10, abandoned,
-                         library);
+  std::optional<pes::Executor> executor;
+  executor.emplace(platform, Gpu{.uuid = std::string(arguments[2])}, timeout * 10, abandoned,
+                   *library);
 
-  process::serve(
-      pes::service_of({[&](Bytes heap) { return library.prepare(heap); },
-                       [&](const std::string& id) { library.take_id(id); },
-                       [&](const pes::Script& script) { return executor.perform(script); }}));
+  const pes::PeHandlers handlers{
+      [&](Bytes heap) { return library->prepare(heap); },
+      [&](const std::string& id) { library->take_id(id); },
+      [&](const pes::Script& script) { return executor->perform(script); },
+      [&] {
+        library.reset();
+        executor.reset();
+      }};
+  process::serve(pes::service_of(handlers),
+                 [](std::span<const std::string> given) { return nccl::rank_service(given); });
   _exit(0);  // the other PEs may be gone, and NVSHMEM's exit handler would wait for them
 }

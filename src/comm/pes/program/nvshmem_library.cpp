@@ -4,6 +4,9 @@
 #include <nvshmem.h>
 #include <nvshmemx.h>
 
+#include <bit>
+
+#include "comm/pes/pe/executor.hpp"
 #include "comm/pes/program/device_calls.hpp"
 #include "comm/pes/team.hpp"
 
@@ -35,19 +38,28 @@ void store(char* to, int value, cudaStream_t stream) {
         "cudaMemcpyAsync");
 }
 
-void from_host(const device::Transfer& each, Form form, int value, cudaStream_t stream) {
+/// The last bytes of what a flagged put sends.
+std::uint64_t signal_of(const Call& call) {
+  const Bytes start = call.source + call.at.size - signal_size;
+  return std::bit_cast<std::uint64_t>(
+      std::array{pattern_value(call.seed, start), pattern_value(call.seed, start + word_size)});
+}
+
+void from_host(const device::Transfer& each, const Call& call, cudaStream_t stream) {
   const auto [to, from, bytes, peer, put] = each;
+  const Form form = call.form;
   if (form == Form::integer) {
-    put ? nvshmem_int_p(as_int(to), value, peer)
+    put ? nvshmem_int_p(as_int(to), call.value, peer)
         : store(to, nvshmem_int_g(as_int(from), peer), stream);
   } else if (form == Form::blocking) {
     (put ? nvshmem_putmem : nvshmem_getmem)(to, from, bytes, peer);
   } else if (form == Form::non_blocking) {
     (put ? nvshmem_putmem_nbi : nvshmem_getmem_nbi)(to, from, bytes, peer);
   } else {
-    nvshmem_putmem_nbi(to, from, bytes - sizeof value, peer);
+    const std::size_t data = bytes - signal_size.count;
+    nvshmem_putmem_nbi(to, from, data, peer);
     nvshmem_fence();
-    nvshmem_int_p(as_int(to + bytes - sizeof value), value, peer);
+    nvshmem_uint64_p(reinterpret_cast<std::uint64_t*>(to + data), signal_of(call), peer);
   }
 }
 
@@ -73,7 +85,7 @@ void from_kernel(const device::Transfer& each, const Call& call, cudaStream_t st
     case Form::non_blocking:
       return device::move_non_blocking(each, stream);
     case Form::flagged:
-      return device::put_flagged(each, call.value, stream);
+      return device::put_flagged(each, stream);
     case Form::word_by_word:
       return device::put_word_by_word(each, call.seed, stream);
   }
@@ -129,7 +141,7 @@ void NvshmemLibrary::finalize() { nvshmem_finalize(); }
 void NvshmemLibrary::transfer(const Call& call) {
   const device::Transfer each{memory_ + call.at.start.count, memory_ + call.source.count,
                               call.at.size.count, call.peer, call.way == Way::put};
-  if (call.origin == Origin::host) return from_host(each, call.form, call.value, runtime(stream_));
+  if (call.origin == Origin::host) return from_host(each, call, runtime(stream_));
   if (call.origin == Origin::stream) {
     return on_stream(each, call.form, call.value, runtime(stream_));
   }

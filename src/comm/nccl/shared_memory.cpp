@@ -1,0 +1,34 @@
+#include "comm/nccl/shared_memory.hpp"
+
+#include "model/topology.hpp"
+
+namespace gpuvet::nccl {
+
+Bytes shared_memory_for_job(int ranks) {
+  // In whole pages, from transport/shm.cc of NCCL 2.28.9. docs/nccl.md gives the method.
+  constexpr Bytes connection{9'650'176};
+  const int channels = ranks <= 4 ? 4 : 2;
+  const int in_rings_and_trees = channels * (2 * ranks - 1);
+  const int in_all_to_all = 2 * ranks * (ranks - 1);
+  return connection * static_cast<std::uint64_t>(in_rings_and_trees + in_all_to_all);
+}
+
+std::optional<Bytes> shared_memory_lacking(const Machine& machine, const std::vector<int>& gpus,
+                                           int ranks) {
+  const Bytes needed = shared_memory_for_job(ranks);
+  if (machine.shm_free.value_or(needed) >= needed) return std::nullopt;
+  const bool through_host = std::ranges::any_of(gpus, [&](int gpu) {
+    return gpu != gpus.front() && !nccl_takes_peer_access(machine, gpus.front(), gpu);
+  });
+  return through_host ? std::optional(needed) : std::nullopt;
+}
+
+NcclSettings small_buffer_settings() {
+  // Every protocol has its own buffer, whether or not it is used. Together these make 1.6 MiB.
+  return {{"NCCL_ALGO", "Ring"},        {"NCCL_PROTO", "LL,Simple"},
+          {"NCCL_MIN_NCHANNELS", "1"},  {"NCCL_MAX_NCHANNELS", "1"},
+          {"NCCL_BUFFSIZE", "1048576"}, {"NCCL_LL128_BUFFSIZE", "131072"},
+          {"NCCL_RUNTIME_CONNECT", "1"}};
+}
+
+}  // namespace gpuvet::nccl
