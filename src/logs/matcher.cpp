@@ -11,10 +11,27 @@ namespace {
 
 constexpr std::string_view signature_opening = "signature ";
 
+/// RE2 knows only ASCII words, so it would find no boundary beside a Chinese character.
+std::string_view boundary_beside(char letter) {
+  return static_cast<unsigned char>(letter) < 0x80 ? R"(\b)" : "";
+}
+
 Pattern any_whole_words(std::vector<std::string> patterns,
                         const std::vector<std::string>& more = {}) {
   patterns.insert(patterns.end(), more.begin(), more.end());
-  return Pattern(patterns.empty() ? "" : fmt::format(R"(\b(?:{})\b)", fmt::join(patterns, "|")));
+  std::vector<std::string> bounded;
+  std::vector<std::string> choices;
+  for (std::string& pattern : patterns) {
+    const std::string_view before = boundary_beside(pattern.at(0));
+    const std::string_view after = boundary_beside(pattern.back());
+    if (before.empty() || after.empty()) {
+      choices.push_back(fmt::format("{}(?:{}){}", before, pattern, after));
+    } else {
+      bounded.push_back(std::move(pattern));
+    }
+  }
+  if (!bounded.empty()) choices.push_back(fmt::format(R"(\b(?:{})\b)", fmt::join(bounded, "|")));
+  return Pattern(fmt::format("{}", fmt::join(choices, "|")));
 }
 
 /// A bridge's function counts, because on EPYC root ports differ only in that.
