@@ -56,6 +56,11 @@ int run_command(std::vector<std::string> arguments) {
     actions[names.back()] = std::move(action);
   }
   if (answer_for_tools(program, arguments)) return 0;
+  // The commands and the man page have taken the footer by now, and keep only the exit statuses.
+  program.footer(
+      "With no GPU, try a simulated machine: `gpuvet --simulate hgx-h100`.\n"
+      "The commands bandwidth, hello, topo and watch take that option too.\n\n" +
+      program.get_footer());
 
   const std::string first = arguments.empty() ? "-" : arguments.front();
   if (first == "help") {
