@@ -44,6 +44,7 @@ TEST(Examples, SayWhatIsWrongWithoutAGpuOrWithBadArguments) {
                {"{}vector_add 0", 2, "Usage"},
                {"{}vector_add 5x", 2, "Usage"},
                {"{}block_sizes 32 1025", 2, "Usage"},
+               {"{}peer_copy", 1, "peer_copy.cu:"},
                {"{}peer_bandwidth sideways", 2, "Usage"},
                {"{}peer_bandwidth 1", 2, "Usage"}},
               {"CUDA_VISIBLE_DEVICES="});
@@ -61,6 +62,7 @@ TEST_F(GpuExamples, OnTheRuntimeGiveRightAnswers) {
   expect_runs({{"{}hello_world", 0, "Hello from the GPU\nHello from the CPU\n"},
                {"{}vector_add", 0, "999 + 1998 = 2997\nElements: 1000, Errors: 0"},
                {"{}vector_add 257", 0, "Elements: 257, Errors: 0"},
+               {"{}peer_copy", 0, "Elements: 67108864, Errors: 0"},
                {"{}block_sizes 1 33 1024", 0, "Every sum was right."}});
 }
 
