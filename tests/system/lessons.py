@@ -26,6 +26,16 @@ def prose(page):
     return FENCED.sub("", page.read_text())
 
 
+def excerpts(page):
+    """Each `cuda` block, with the example that the page last linked to before it."""
+    text = page.read_text()
+    return [
+        (page.parent / re.findall(r"\]\((\S+\.cuh?)\)", text[: block.start()])[-1], block[2])
+        for block in FENCED.finditer(text)
+        if block[1] == "cuda"
+    ]
+
+
 def steps(page):
     """The commands of its `console` blocks. Its `sh` blocks install things, and are not run."""
     found = []

@@ -6,7 +6,7 @@ import re
 import shutil
 
 import pytest
-from lessons import LESSONS, blocks, follow, prose, steps
+from lessons import LESSONS, blocks, excerpts, follow, prose, steps
 from programs import SOURCE, gpuvet, run
 
 EXAMPLES = SOURCE / "examples"
@@ -14,6 +14,8 @@ PAGES = sorted(LESSONS.glob("*.md"))
 TRANSLATED = {page: LESSONS / "zh-CN" / page.name for page in PAGES} | {
     SOURCE / "README.md": SOURCE / "README.zh-CN.md"
 }
+NUMBERED = sorted(LESSONS.glob("[0-9]*.md"))
+IN_BOTH_LANGUAGES = [*NUMBERED, *(TRANSLATED[page] for page in NUMBERED)]
 
 
 def name_of(page):
@@ -38,7 +40,7 @@ def test_the_chinese_page_has_the_same_commands_output_and_figures(page):
 
 @pytest.mark.parametrize("page", [*TRANSLATED, *TRANSLATED.values()], ids=name_of)
 def test_every_link_leads_to_a_file(page):
-    links = re.findall(r"\]\(([^)#]+)", prose(page))
+    links = re.findall(r"\]\((?!https:)([^)#]+)", prose(page))
     assert links
     assert [link for link in links if not (page.parent / link).exists()] == []
 
@@ -50,11 +52,47 @@ def test_each_example_is_built_in_a_lesson_with_the_line_at_its_top():
     assert lines - commands == set()
 
 
-def test_the_code_in_the_lessons_is_the_examples():
-    code = "".join(path.read_text() for path in EXAMPLES.glob("*.cu"))
-    lines = [line for page in PAGES for text in blocks(page, "cuda") for line in text.splitlines()]
-    assert lines
-    assert [line for line in lines if line.strip() not in code] == []
+def without_indentation(code):
+    return "\n" + "".join(line.strip() + "\n" for line in code.splitlines())
+
+
+@pytest.mark.parametrize("page", IN_BOTH_LANGUAGES, ids=name_of)
+def test_the_code_in_a_lesson_is_whole_lines_of_its_example_in_their_order(page):
+    shown = excerpts(page)
+    assert any(10 <= code.count("\n") <= 20 for _, code in shown)
+    for example, code in shown:
+        rest = without_indentation(example.read_text())
+        for piece in without_indentation(code).split("\n// ..."):
+            piece = piece.removesuffix("\n") + "\n"
+            assert piece in rest, example.name
+            rest = rest[rest.index(piece) + len(piece) - 1 :]
+
+
+@pytest.mark.parametrize("page", IN_BOTH_LANGUAGES, ids=name_of)
+def test_each_call_in_a_lessons_table_is_in_the_code_that_it_shows(page):
+    recap = re.split(r"^## (?:Recap|小结)$", prose(page), flags=re.MULTILINE)[1]
+    first_column = "".join(re.findall(r"^\| (`[^|]+)", recap, re.MULTILINE))
+    calls = re.findall(r"`([^`]+)`", first_column)
+    code = "".join(blocks(page, "cuda"))
+    assert calls
+    assert [call for call in calls if not re.search(rf"\b{re.escape(call)}\W", code)] == []
+
+
+@pytest.mark.parametrize("page", NUMBERED, ids=name_of)
+def test_each_lesson_has_a_command_for_a_reader_with_no_gpu(page):
+    assert any("--simulate" in step.command for step in steps(page))
+
+
+def test_the_chart_and_the_table_of_links_hold_the_rates_that_gpuvet_expects():
+    page = LESSONS / "3-nvlink-and-pcie.md"
+    bars = re.findall(r"^(\w+) (NVLink|PCIe).* (#+) (\S+)$", page.read_text(), re.MULTILINE)
+    assert {gpu for gpu, *_ in bars} == {"A100", "A800", "H100", "H800"}
+    for gpu, link, bar, rate in bars:
+        path = "peer" if link == "NVLink" else "host-to-gpu"
+        expected = gpuvet("explain", "--gpu", gpu).stdout
+        healthy, nominal = re.search(rf"{path} +{link} +(\S+) +(\S+)", expected).groups()
+        assert (rate, len(bar)) == (healthy, round(float(healthy) / 8))
+        assert f"| {nominal} | {healthy} |" in prose(page)
 
 
 @pytest.mark.once
@@ -68,14 +106,14 @@ def test_output_that_needs_no_gpu_is_what_gpuvet_prints():
 
 
 def messages_of_mistakes():
-    rows = re.findall(r"^\| [^|]+ \| `(.+?)` \|", prose(LESSONS / "mistakes.md"), re.MULTILINE)
+    rows = re.findall(r"^\| [^|]+ \| `(.+?)` \| ", prose(LESSONS / "mistakes.md"), re.MULTILINE)
     assert len(rows) == prose(LESSONS / "mistakes.md").count(". |\n")
     return sorted(set(rows))
 
 
 def fixes_for(*arguments, **options):
     finished = gpuvet("explain", *arguments, "--json", **options)
-    assert finished.returncode == 0, finished.stderr
+    assert finished.returncode in (0, 1), finished.stderr
     return [finding["fix"] for finding in json.loads(finished.stdout)["findings"]]
 
 
@@ -84,6 +122,66 @@ def test_explain_knows_the_message_of_each_mistake(message):
     asked = fixes_for("--error", message)
     assert len(asked) == 1
     assert fixes_for("-", input=message) == asked
+
+
+@pytest.mark.parametrize(
+    ("english", "chinese"),
+    re.findall(r"^\| `(.+?)` \| `(.+?)` \|$", prose(LESSONS / "mistakes.md"), re.MULTILINE),
+    ids=lambda message: message if message.isascii() else "zh",
+)
+def test_explain_gives_a_chinese_message_the_fix_of_the_english_one(english, chinese):
+    asked = fixes_for("--error", english)
+    assert fixes_for("--error", chinese) == fixes_for("-", input=chinese) == asked
+
+
+@pytest.mark.parametrize(
+    ("line", "cure"),
+    [
+        ("bash: 行 1: nvcc: 未找到命令", "toolkit"),
+        ("nvcc：未找到命令", "toolkit"),
+        ("找不到命令 “mpirun”，但可以通过以下软件包安装它：", "openmpi-bin"),
+        ("bash: cuda-memcheck: 未找到命令", "compute-sanitizer"),
+        ("bash: 第 2 行： 9451 段错误               ./cuda_add", "cudaMemcpy"),
+        ("k.cpp:1:1: 错误：‘__global__’不是一个类型名", ".cu"),
+        ("hello.c:8:10: 致命错误：nvshmem.h：没有那个文件或目录", "-I$NVSHMEM_HOME"),
+        ("/usr/bin/ld: 找不到 -lnvshmem: 没有那个文件或目录", "-lnvshmem_device"),
+        ("u.c:(.text+0xa)：对‘nvshmem_init’未定义的引用", "-lnvshmem_device"),
+        ("OSError: libcuda.so.1: 无法打开共享对象文件: 没有那个文件或目录", "--simulate"),
+        ("nvcc fatal   : Unsupported gpu architecture 'compute_native'", "-arch=sm_80"),
+    ],
+    ids=lambda text: text if text.isascii() else "zh",
+)
+def test_explain_finds_a_mistake_among_other_lines(line, cure):
+    (fix,) = fixes_for("-", input=f"$ make\n{line}\n$ ls\n")
+    assert cure in fix
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "bash: mynvcc: 未找到命令",
+        "/usr/bin/ld: 找不到 -lnvshmem_extras: 没有那个文件或目录",
+        "cat: notes.txt: 没有那个文件或目录",
+        "bash: 第 2 行： 9451 段错误               ./editor",
+    ],
+    ids=["command", "library", "file", "crash"],
+)
+def test_a_chinese_message_about_something_else_is_not_a_cuda_mistake(line):
+    assert "Fix:" not in gpuvet("explain", "-", input=f"$ make\n{line}\n$ ls\n").stdout
+
+
+@pytest.mark.parametrize("command", ["check", "bandwidth", "hello", "topo", "watch"])
+def test_with_no_driver_a_command_names_an_option_with_which_it_works(command):
+    stopped = gpuvet(command, "--simulate", "hgx-h100", "--fault", "no-driver", "--json")
+    (finding,) = json.loads(stopped.stdout)["findings"]
+    option = re.search(r"`(--simulate \S+)`", finding["fix"])[1]
+    assert command in finding["fix"]
+    assert gpuvet(command, *option.split()).returncode == 0
+
+
+def test_the_help_shows_a_command_that_needs_no_gpu():
+    command = re.search(r"With no GPU.* `gpuvet (.+?)`", gpuvet("--help").stdout)[1]
+    assert gpuvet(*command.split()).returncode == 0
 
 
 def test_a_lone_pe_is_a_mistake_only_when_several_say_so():
@@ -106,16 +204,16 @@ def test_explain_reads_the_real_compiler(options, cure, tmp_path):
 
 
 def as_pattern(line):
-    """Rates, times, the GPU and the folder of a file differ from machine to machine."""
+    """Rates, times, addresses, the GPU and the folder of a file differ from machine to machine."""
     line = re.sub(r"^\S*/(?=[^/]*:)", "", line)
-    unsteady = r"(\d+\.\d+|NVIDIA .*|(?<=devices: )\d+|(?<=on GPU )\d+)"
+    unsteady = r"(\d+\.\d+|0x\w+|NVIDIA .*|(?<=devices: )\d+|(?<=on GPU |to GPU )\d+)"
     parts = re.split(unsteady, " ".join(line.split()))
     return "".join(".+" if at % 2 else re.escape(part) for at, part in enumerate(parts))
 
 
 @pytest.mark.gpu
 @pytest.mark.once
-@pytest.mark.parametrize("page", sorted(LESSONS.glob("[0-9]*.md")), ids=name_of)
+@pytest.mark.parametrize("page", NUMBERED, ids=name_of)
 def test_the_lesson_can_be_followed_from_start_to_end(page, tmp_path):
     if not shutil.which("nvcc"):
         pytest.skip("nvcc is not on the path")
@@ -125,6 +223,8 @@ def test_the_lesson_can_be_followed_from_start_to_end(page, tmp_path):
         and importlib.util.find_spec("nvidia.nvshmem")
     ):
         pytest.skip("Open MPI and NVSHMEM are not installed as the lesson says")
+    if "$ compute-sanitizer" in page.read_text() and not shutil.which("compute-sanitizer"):
+        pytest.skip("compute-sanitizer is not on the path")
     folder = shutil.copytree(EXAMPLES, tmp_path / "examples")
     lesson = steps(page)
     results = follow([step.command for step in lesson], folder)
@@ -132,7 +232,8 @@ def test_the_lesson_can_be_followed_from_start_to_end(page, tmp_path):
         print(f"$ {step.command}\n{output}", end="")
 
     for step, (status, output) in zip(lesson, results, strict=True):
-        fails = any(re.search(r"error:|cannot find|Errors: [1-9]", line) for line in step.shown)
+        failure = r"error:|cannot find|Errors: [1-9]|returned an error|\.cu:\d+: cuda"
+        fails = any(re.search(failure, line) for line in step.shown)
         assert (status != 0) == fails, step.command
         if not step.command.startswith("gpuvet"):  # its report describes the machine
             text = "\n".join(" ".join(line.split()) for line in output.splitlines())
