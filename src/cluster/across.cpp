@@ -213,6 +213,17 @@ void run_across(std::vector<Participant>& participants, bool all_pairs,
   PairTester(participants, run_round, pair_tests).run(all_pairs);
 }
 
+std::vector<int> untested_gpus(const Participant& node, const std::vector<PairTest>& pair_tests) {
+  std::set<std::size_t> rails = rails_of(node);
+  for (const PairTest& pair_test : pair_tests) {
+    if (has(pair_test.hosts, node.host)) rails.erase(static_cast<std::size_t>(pair_test.rail));
+  }
+  std::vector<int> gpus;
+  gpus.reserve(rails.size());
+  for (const std::size_t rail : rails) gpus.push_back(node.gpus[rail]);
+  return gpus;
+}
+
 std::optional<PairTest> run_together(std::vector<Participant>& participants,
                                      const std::vector<PairTest>& pair_tests,
                                      const RoundRunner& run_round) {

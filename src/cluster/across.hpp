@@ -32,6 +32,9 @@ using RoundRunner = std::function<std::map<int, Observations>(const std::map<int
 void run_across(std::vector<Participant>& participants, bool all_pairs,
                 const RoundRunner& run_round, std::vector<PairTest>& pair_tests);
 
+/// The node's GPUs that are beside an adapter and were in no pair test.
+std::vector<int> untested_gpus(const Participant& node, const std::vector<PairTest>& pair_tests);
+
 /// One NCCL job on all GPUs of the nodes that `pair_tests` show to be healthy, if there are two.
 /// It takes whatever wires a job would take.
 std::optional<PairTest> run_together(std::vector<Participant>& participants,

@@ -175,6 +175,8 @@ Observations run_assignment(Mailbox& mailbox, int round, const Assignment& assig
       seen.append(run_exercise(relay, settings, deadline));
     if (relay.leads()) relay.stop_remote_helpers();
   }
+  for (Failure& failure : seen.failures)
+    failure.hurried = failure.kind == FailureKind::hang && Clock::now() >= deadline;
   for (Measurement& each : seen.measurements) each.wire = wire_between(assignment, seen.nccl);
   return seen;
 }

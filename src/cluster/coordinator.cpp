@@ -8,6 +8,7 @@
 #include "fleet/rules.hpp"
 #include "model/topology.hpp"
 #include "model/values/hosts.hpp"
+#include "model/values/text.hpp"
 #include "model/values/usage_error.hpp"
 
 namespace gpuvet::cluster {
@@ -187,6 +188,12 @@ class Coordinator {
           std::ranges::any_of(result(0)->report->seen.measurements, crosses_network);
       if (!participant.lost && !crossed.contains(participant.host) && !met_itself)
         skip(fmt::format("across {}: there is no healthy node to test it with", participant.host));
+      const std::vector<int> left = untested_gpus(participant, evidence_.pair_tests);
+      if (!participant.lost && !participant.checks.empty() && crossed.contains(participant.host) &&
+          !left.empty()) {
+        skip(fmt::format("across {}: no other node has an adapter on the rail of GPU {}",
+                         participant.host, compact_list(left)));
+      }
     }
   }
 

@@ -61,7 +61,7 @@ class NcclOnNode final : public NodeRunner {
 nccl::Job nccl_job(const ClusterJob& across) {
   nccl::Job job{.mode = {.reach = nccl::Reach::cluster, .without_mnnvl = across.network_only},
                 .timeout = across.timeout,
-                .patient = across.patient};
+                .patience = across.patient ? 2.0 : 1.0};
   if (across.same_node())
     job.mode.reach = across.shares_a_gpu() ? nccl::Reach::one_gpu : nccl::Reach::node;
   for (std::size_t place = 0; place < across.gpus.size(); ++place)

@@ -42,6 +42,7 @@ void find_slow_transports(Report& report) {
     const auto serves_another = [&](const std::string& port) {
       return with_gpu_direct.contains({setup->host, port});
     };
+    if (setup->shm_needed) continue;
     if (judge::lacks_gpu_direct(*setup) &&
         std::ranges::any_of(adapters_used(*setup), serves_another))
       continue;
@@ -51,6 +52,27 @@ void find_slow_transports(Report& report) {
     fault->nics.clear();  // these are only those of its first rail
     report.findings.push_back(std::move(*fault));
   }
+}
+
+void find_small_shared_memory(Report& report) {
+  std::set<std::string> reported;
+  for (const Finding& finding : report.findings) {
+    if (finding.code == Code::host_shm_small)
+      reported.insert(finding.hosts.begin(), finding.hosts.end());
+  }
+  const auto look_at = [&](const PairTest& pair_test) {
+    for (const NcclSetup& setup : pair_test.seen.nccl) {
+      if (!setup.shm_needed || !reported.insert(setup.host).second) continue;
+      const auto node = std::ranges::find(report.nodes, setup.host,
+                                          [](const Report& each) { return each.machine.host; });
+      auto finding = judge::small_shared_memory(node->machine, setup);
+      if (!finding) continue;
+      finding->hosts = {setup.host};
+      report.findings.push_back(std::move(*finding));
+    }
+  };
+  std::ranges::for_each(report.fleet.crossings, look_at);
+  if (report.fleet.together) look_at(*report.fleet.together);
 }
 
 /// Returns whether even the best of these pairs is slow. `subject` is what they have in common.
@@ -144,6 +166,7 @@ void report_stop(Report& report, const PairTest& together) {
 void judge_together(Report& report, PairTest& together, bool slow_in_pairs) {
   const Observations& seen = together.seen;
   together.status = seen.proofs.empty() ? Status::fail : Status::pass;
+  if (!seen.skipped.empty()) together.status = Status::unjudged;
   if (!seen.defects.empty()) report_wrong_sums(report, together);
   if (!seen.failures.empty()) report_stop(report, together);
   report.seen.skipped.insert(report.seen.skipped.end(), seen.skipped.begin(), seen.skipped.end());
@@ -173,6 +196,7 @@ void judge_together(Report& report, PairTest& together, bool slow_in_pairs) {
 
 void find_fabric_faults(Report& report) {
   find_slow_transports(report);
+  find_small_shared_memory(report);
   const bool slow_in_pairs = find_slowness_everywhere(report);
   if (report.fleet.together) judge_together(report, *report.fleet.together, slow_in_pairs);
 }

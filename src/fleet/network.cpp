@@ -97,15 +97,16 @@ Finding bad_pair(const PairTest& pair_test, bool both_healthy) {
   return finding;
 }
 
-/// One library that has proved the pair's network is enough.
+/// NCCL alone is enough. An NCCL that is there and cannot run leaves a doubt, since jobs depend on
+/// it.
 void add_skips(Report& report) {
   using Why = std::tuple<std::optional<Check>, std::string, bool>;
   std::map<Why, std::vector<std::string>> by_reason;
   for (const PairTest& pair_test : report.fleet.crossings) {
     for (const Skip& skip : pair_test.seen.skipped) {
-      const bool other_ran = std::ranges::any_of(
-          pair_test.seen.proofs, [&](const Proof& proof) { return proof.check != skip.check; });
-      auto& hosts = by_reason[{skip.check, skip.reason, !other_ran}];
+      const bool nccl_ran =
+          std::ranges::count(pair_test.seen.proofs, Check::nccl, &Proof::check) > 0;
+      auto& hosts = by_reason[{skip.check, skip.reason, !nccl_ran}];
       hosts.insert(hosts.end(), pair_test.hosts.begin(), pair_test.hosts.end());
     }
   }

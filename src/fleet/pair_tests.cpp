@@ -51,14 +51,18 @@ std::optional<double> usual_relative_rate(const PlacedFigures& figures, double b
   return by_line ? std::min(usual, 1.0) : usual;
 }
 
+/// NCCL gives its proof only at the end, so a failure after its first collective counts too.
 bool has_started(const PairTest& pair_test, Check check) {
-  return std::ranges::count(pair_test.seen.proofs, check, &Proof::check) +
+  const auto under_way = [&](const Failure& failure) {
+    return check == Check::nccl && failure.check == check && !failure.at_start;
+  };
+  return std::ranges::count_if(pair_test.seen.failures, under_way) +
+             std::ranges::count(pair_test.seen.proofs, check, &Proof::check) +
              std::ranges::count(pair_test.seen.defects, check, &Defect::check) >
          0;
 }
 
-/// Returns whether any of them had failed.
-bool turn_failures_into_skips(const std::vector<PairTest*>& pair_tests, Check check,
+void turn_failures_into_skips(const std::vector<PairTest*>& pair_tests, Check check,
                               std::string_view where) {
   const auto own = [&](const Failure& failure) { return failure.check == check; };
   std::string reason;
@@ -73,7 +77,6 @@ bool turn_failures_into_skips(const std::vector<PairTest*>& pair_tests, Check ch
     std::erase_if(pair_test->seen.failures, own);
     pair_test->seen.skipped.push_back({check, reason, {}, true});
   }
-  return !reason.empty();
 }
 
 }  // namespace
@@ -109,12 +112,16 @@ void excuse_slow_starts(PairTest& pair_test) {
   Observations& seen = pair_test.seen;
   const bool nccl_started = std::ranges::any_of(seen.nccl, &NcclSetup::started);
   std::erase_if(seen.failures, [&](const Failure& failure) {
-    if (!is_slow_start(failure) || (failure.check == Check::nccl && nccl_started)) return false;
+    const bool never_started =
+        is_slow_start(failure) && (failure.check != Check::nccl || !nccl_started);
+    if (!never_started && !failure.hurried) return false;
     seen.skipped.push_back(
         {failure.check,
-         fmt::format("{} twice did not start in time; a firewall, the wrong network interface or a "
-                     "slow disk can do that, and a longer --step-timeout gives it more",
-                     row_of(failure.check).title),
+         fmt::format("{} {}, and a longer --step-timeout gives it more",
+                     row_of(failure.check).title,
+                     never_started ? "twice did not start in time; a firewall, the wrong network "
+                                     "interface or a slow disk can do that"
+                                   : "ran out of time"),
          {},
          true});
     return true;
@@ -133,14 +140,17 @@ std::vector<Check> set_aside_unstarted(std::vector<PairTest>& pair_tests) {
                                [&](const PairTest* each) { return has_started(*each, check); });
   };
   std::vector<Check> unstarted;
-  for (const auto& [check, other] :
-       {std::pair(Check::nccl, Check::pes), std::pair(Check::pes, Check::nccl)}) {
-    if (!started_in(all, check) && turn_failures_into_skips(all, check, ""))
-      unstarted.push_back(check);
-    for (const auto& [rail, some] : by_rail) {
-      if (!started_in(some, check) && started_in(some, other))
-        turn_failures_into_skips(some, check, fmt::format(" on rail {}", rail));
-    }
+  for (const Check check : {Check::nccl, Check::pes}) {
+    if (started_in(all, check)) continue;
+    turn_failures_into_skips(all, check, "");
+    const auto skipped = [&](const PairTest* each) {
+      return std::ranges::count(each->seen.skipped, check, &Skip::check) > 0;
+    };
+    if (std::ranges::any_of(all, skipped)) unstarted.push_back(check);
+  }
+  for (const auto& [rail, some] : by_rail) {
+    if (!started_in(some, Check::pes) && started_in(some, Check::nccl))
+      turn_failures_into_skips(some, Check::pes, fmt::format(" on rail {}", rail));
   }
   return unstarted;
 }

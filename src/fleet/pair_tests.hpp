@@ -18,13 +18,13 @@ using Machines = std::map<std::string, const Machine*>;
 void hold_to_line_rate(PairTest& pair_test, const Machines& machines);
 bool is_held_to_line_rate(const Measurement& figure);
 
-/// A library that never finished starting has sent nothing, and so says nothing of the network.
-/// Such a hang becomes a skip.
+/// A library that never finished starting, or was left too little time, says nothing of the
+/// network. Such a hang becomes a skip.
 void excuse_slow_starts(PairTest& pair_test);
 
 /// When a library starts between no two nodes, its set-up is at fault, and no node. So it is when
-/// it starts nowhere on a rail where the other library does. Its failures then become skips.
-/// Returns the libraries that started nowhere at all.
+/// NVSHMEM starts nowhere on a rail where NCCL does. The failures then become skips. Returns the
+/// libraries that started nowhere at all.
 std::vector<Check> set_aside_unstarted(std::vector<PairTest>& pair_tests);
 
 /// Gives every pair test and its figures a status. NCCL's rate fails far below the better pair

@@ -101,6 +101,23 @@ std::optional<Finding> network_transport_fault(const Machine& machine, const Ncc
                             {advice("nccl-no-peermem"), advice("nccl-adapter-far")}));
 }
 
+std::optional<Finding> small_shared_memory(const Machine& machine, const NcclSetup& setup) {
+  const bool ran = !setup.routes.empty();
+  // The routes can show that NCCL found peer access after all.
+  if (!setup.shm_needed || (ran && !sends_by(setup, NcclTransport::shm))) return std::nullopt;
+  const auto whole = [&](Bytes unit) {
+    return setup.shm_needed->rounded_up(unit).count / unit.count;
+  };
+  const std::string evidence = fmt::format(
+      "/dev/shm has {} MiB free, and an NCCL job with {} on this node needs up to {} MiB there.{}",
+      machine.shm_free.value_or(Bytes{}).count / mib(1).count, counted(setup.ranks.size(), "rank"),
+      whole(mib(1)),
+      ran ? " So gpuvet checked NCCL's data with small buffers, and not its speed." : "");
+  return with_causes(
+      {.code = Code::host_shm_small, .severity = Severity::warn, .evidence = evidence},
+      {advice("shm-small", Confidence::confirmed, {{"size", fmt::format("{}g", whole(gib(1)))}})});
+}
+
 std::optional<Cause> setting_that_costs(const NcclSettings& settings, SettingCost cost) {
   for (const CostlySetting& row : costly_settings) {
     const auto found = settings.find(std::string(row.name));

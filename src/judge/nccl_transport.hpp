@@ -15,6 +15,9 @@ bool lacks_gpu_direct(const NcclSetup& setup);
 std::optional<Finding> network_transport_fault(const Machine& machine, const NcclSetup& setup,
                                                bool others_use_rdma = false);
 
+/// /dev/shm could not hold what NCCL needs there.
+std::optional<Finding> small_shared_memory(const Machine& machine, const NcclSetup& setup);
+
 /// What a setting takes away.
 enum class SettingCost { peer_access, shared_memory, nvls, rdma, gpu_direct, speed };
 

@@ -85,7 +85,11 @@ std::string Route::label() const {
 }
 
 std::vector<int> gpus_beside_adapters(const Machine& machine, const std::vector<int>& gpus) {
-  const std::vector<const Nic*> ports = active_network_ports(machine.nics);
+  const std::vector<const Nic*> active = active_network_ports(machine.nics);
+  std::vector<const Nic*> ports = network_ports(machine.nics);
+  std::erase_if(ports, [&](const Nic* port) {
+    return std::ranges::count(active, port->model, &Nic::model) == 0;
+  });
   std::vector<int> beside = gpus;
   std::erase_if(beside, [&](int gpu) {
     return std::ranges::none_of(ports, [&](const Nic* port) {

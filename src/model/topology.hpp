@@ -32,8 +32,9 @@ constexpr auto names_of(Distance) { return names("?", "PIX", "PXB", "PHB", "NODE
 
 Distance distance_to(const Gpu& gpu, const Nic& nic);
 
-/// Those of `gpus` that share a PCIe switch with an active network port. A job's data leaves the
-/// node through them, and the others relay theirs. Where none does, it is all of `gpus`.
+/// Those of `gpus` that share a PCIe switch with a network port that is active, or like one that
+/// is. A job's data leaves the node through them, and the others relay theirs. Where none does, it
+/// is all of `gpus`.
 std::vector<int> gpus_beside_adapters(const Machine& machine, const std::vector<int>& gpus);
 
 /// How data should travel between two GPUs.

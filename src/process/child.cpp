@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <filesystem>
 #include <fstream>
 
 #include "process/descriptor.hpp"
@@ -38,6 +39,18 @@ std::optional<Exit> Child::end(Seconds timeout) {
   // Its orphans come to a subreaper. Until they have ended, they hold their GPU memory.
   if (own_group_) poll_until([&] { return waitpid(-pid_, nullptr, WNOHANG) < 0; }, after(timeout));
   return exit;
+}
+
+std::string Child::open_files() const {
+  std::string paths;
+  std::error_code error;
+  for (std::filesystem::directory_iterator each("/proc/" + std::to_string(pid_) + "/fd", error),
+       end;
+       !ended_ && !error && each != end; each.increment(error)) {
+    std::error_code closed;
+    paths.append(std::filesystem::read_symlink(*each, closed).string()).append("\n");
+  }
+  return paths;
 }
 
 bool Child::frozen() const {

@@ -28,6 +28,8 @@ class Child {
   void kill() const;
   /// Kills it and waits. Empty when it is stuck in the kernel, and has to be left.
   std::optional<Exit> end(Seconds timeout);
+  /// The paths of its open files, a line each.
+  std::string open_files() const;
   /// Stopped by a signal, or stuck in the kernel.
   bool frozen() const;
 

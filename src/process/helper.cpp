@@ -61,7 +61,7 @@ class HelperProcess final : public Helper {
     const pid_t pid = child_ ? child_->pid() : 0;
     child_.reset();
     try {
-      if (cleanup_ != nullptr) cleanup_(contents_from(output_.get(), 0));
+      if (cleanup_ != nullptr) cleanup_(open_files_ + contents_from(output_.get(), 0));
       remove_cuda_files(pid, started_);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): there is nobody left to tell
     }
@@ -104,7 +104,10 @@ class HelperProcess final : public Helper {
     send(std::string(reassign_mark) + json::line_of(Reassignment{arguments}));
   }
 
-  void kill() const override { child_->kill(); }
+  void kill() override {
+    if (cleanup_ != nullptr) open_files_ += child_->open_files();
+    child_->kill();
+  }
   bool end(Seconds timeout) override { return child_->end(timeout).has_value(); }
 
  private:
@@ -122,6 +125,7 @@ class HelperProcess final : public Helper {
   Descriptor output_;
   std::optional<Child> child_;
   std::filesystem::file_time_type started_ = std::filesystem::file_time_type::clock::now();
+  std::string open_files_;  ///< when it was killed
   bool dead_ = false;
 };
 

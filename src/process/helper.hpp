@@ -33,7 +33,8 @@ std::optional<Failure> failure_in(std::string_view reply);
 /// Picks the lines about an error out of a helper's output.
 using ErrorExtractor = std::string (*)(std::string_view output);
 
-/// Removes what a helper left behind, given its output, once it has ended.
+/// Removes what a helper left behind, once it has ended. It is given a line with the path of each
+/// file that was open when the helper was killed, and then the helper's output.
 using HelperCleanup = void (*)(std::string_view output);
 
 /// Lets an exercise drive a rank without knowing whether it is a local process, a process on
@@ -69,7 +70,7 @@ class Helper {
   /// Makes it serve another exercise, as if it had been started with these arguments.
   virtual void reassign(const std::vector<std::string>& /*arguments*/, ErrorExtractor /*errors*/,
                         HelperCleanup /*cleanup*/) {}
-  virtual void kill() const {}
+  virtual void kill() {}
   /// Kills it, and waits. False when it is still in the kernel after `timeout`, and is left.
   virtual bool end(Seconds /*timeout*/) { return true; }
 };

@@ -131,9 +131,10 @@ TEST(Across, OneLibraryIsEnough) {
 
 TEST(Across, ALibraryThatStartsNowhereBlamesNoNodeAndTheOtherGoesOn) {
   for (const Check broken : {Check::nccl, Check::pes}) {
-    const Library library = failing({.check = broken}, [](const Assignment&) { return true; });
+    const Library library =
+        failing({.check = broken, .at_start = true}, [](const Assignment&) { return true; });
     const Report report = crossed_with({Check::nccl, Check::pes}, library);
-    EXPECT_EQ(report.verdict, Verdict::pass);
+    EXPECT_EQ(report.verdict, broken == Check::pes ? Verdict::pass : Verdict::incomplete);
     EXPECT_THAT(report.findings, testing::IsEmpty());
     EXPECT_EQ(report.seen.skipped.at(0).check, broken);
     EXPECT_EQ(report.fleet.crossings.back().rail, 1);
@@ -148,6 +149,31 @@ TEST(Across, ALibraryThatTakesTheWrongPortOnOneRailBlamesNoNode) {
       failing({.check = Check::pes}, [](const Assignment& own) { return own.gpus[0] == 1; }));
   EXPECT_EQ(report.verdict, Verdict::pass);
   EXPECT_THAT(report.seen.skipped.at(0).reason, testing::HasSubstr("on rail 1"));
+}
+
+TEST(Across, NcclThatFailsUnderWayIsNeverExcused) {
+  for (const int gpu : {0, 1}) {
+    const Report report = crossed_with(
+        {Check::nccl, Check::pes},
+        failing({.check = Check::nccl}, [=](const Assignment& own) { return own.gpus[0] == gpu; }));
+    EXPECT_EQ(report.verdict, Verdict::fail);
+  }
+}
+
+TEST(Across, ALibraryThatHangsAtEveryStartIsGivenUpAfterOneRail) {
+  const Report report = crossed_with(
+      {Check::nccl}, failing({.kind = FailureKind::hang, .check = Check::nccl, .at_start = true},
+                             [](const Assignment&) { return true; }));
+  EXPECT_EQ(report.verdict, Verdict::incomplete);
+  EXPECT_EQ(report.fleet.crossings.back().rail, 0);
+}
+
+TEST(Across, ALibraryThatWasLeftNoTimeBlamesNoNode) {
+  const Report report =
+      crossed_with({Check::nccl, Check::pes},
+                   failing({.kind = FailureKind::hang, .check = Check::pes, .hurried = true},
+                           [](const Assignment& own) { return has(own.ranks, 2); }));
+  EXPECT_EQ(report.verdict, Verdict::pass);
 }
 
 TEST(Across, ASlowStartIsNoFaultOfTheNetwork) {

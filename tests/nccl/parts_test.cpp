@@ -10,6 +10,7 @@
 #include "live/reports.hpp"
 #include "logs/nccl_log.hpp"
 #include "model/values/text.hpp"
+#include "process/helper_group.hpp"
 
 namespace gpuvet::test {
 namespace {
@@ -201,12 +202,22 @@ TEST(NcclProcesses, AHelpersCudaFilesGoWithItAndNoOthers) {
   EXPECT_TRUE(std::filesystem::remove(others));
 }
 
-TEST(NcclProcesses, OnlyTheSharedMemoryThatARankLoggedIsRemoved) {
-  const std::string own = put_file(fmt::format("/dev/shm/nccl-{}a", getpid()));
-  const std::string others = put_file(fmt::format("/dev/shm/nccl-{}b", getpid()));
-  nccl::remove_shared_memory(fmt::format(
-      "NCCL INFO Allocated 64 bytes of shared memory in {}\nNCCL INFO Mapped {}\n", own, others));
-  EXPECT_FALSE(std::filesystem::remove(own));
+TEST(NcclProcesses, OnlyTheSharedMemoryThatARankMadeIsRemoved) {
+  const auto file = [](char letter) {
+    return put_file(fmt::format("/dev/shm/nccl-{}{}", getpid(), letter));
+  };
+  const std::array own{file('a'), file('b'), file('c')};
+  const std::string others = file('d');
+  const std::string script = fmt::format(
+      "echo 'NCCL INFO linux.cc:7 (open) Allocated 64 bytes of shared memory in {}'\n"
+      "echo 'NCCL WARN Error: failed to extend {} to 64 bytes'; exec 3<{}\n"
+      "echo 'NCCL INFO Mapped {}'; echo {{}} >&0; read -r line; read -r line",
+      own[0], own[1], own[2], others);
+  process::Helpers rank;
+  rank.push_back(process::start_helper({"/bin/sh", {"sh", "-c", script}}, nccl::error_lines_in,
+                                       nccl::remove_shared_memory));
+  process::HelperGroup(std::move(rank)).exchange({"\n"}, Seconds{10});
+  for (const std::string& path : own) EXPECT_FALSE(std::filesystem::remove(path)) << path;
   EXPECT_TRUE(std::filesystem::remove(others));
 }
 

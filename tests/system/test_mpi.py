@@ -180,6 +180,15 @@ def test_a_node_whose_nccl_starts_slowly_is_sound():
     assert cluster(2, *ONE_GPU, "--only", "driver", "--across", *slow)["verdict"] == "pass"
 
 
+@pytest.mark.once
+def test_a_port_that_is_down_or_a_small_dev_shm_is_not_passed_over():
+    rails = ("--simulate", "hgx-h100", "--devices", "2,3", "--only", "driver", "--across")
+    assert named(cluster(3, *rails, *faults("rank=1/nic-down:nic=3")))["network-failed"] == ["sim01"]
+    report = cluster(3, *rails, *faults("rank=1/shm-small"))
+    assert named(report) == {"host-shm-small": ["sim01"]}
+    assert report["verdict"] == "incomplete"
+
+
 def test_all_nodes_together_are_held_against_their_adapters():
     report = cluster(3, *TWO_RAILS)
     assert report["verdict"] == "pass"

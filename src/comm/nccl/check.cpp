@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "comm/nccl/shared_memory.hpp"
-#include "logs/matcher.hpp"
 #include "logs/nccl_log.hpp"
 #include "model/topology.hpp"
 
@@ -20,17 +19,6 @@ std::string_view obstacle(const Machine& machine, const Gpu& gpu, bool named) {
   return {};
 }
 
-/// Even small buffers may not fit, and some releases take more of /dev/shm beside them.
-void excuse_full_shared_memory(const Job& job, Observations& seen) {
-  if (seen.failures.empty() || seen.nccl.empty()) return;
-  const auto error = logs::read_error(seen.failures.front().message);
-  if (!error || error->signature->id != "nccl-shm-too-small") return;
-  seen.failures.clear();
-  seen.nccl.front().shm_needed = shared_memory_for_job(job.size());
-  seen.nccl.front().routes.clear();
-  seen.skipped.push_back({Check::nccl, "/dev/shm has no room for NCCL"});
-}
-
 class NodeCheck {
  public:
   NodeCheck(const RankStarter& start, const Machine& machine, const Request& request,
@@ -43,10 +31,9 @@ class NodeCheck {
     Workload workload = workload_of(size_for(job));
     if (job.mode.reach == Reach::node) {
       workload.probe = settings_.probe;
-      job.mode.shm_lacking = shared_memory_lacking(machine_, gpus, job.size());
+      workload.shm_short = is_short_of_shared_memory(machine_, gpus, job.size());
     }
     Observations with_nvls = run_and_repeat_a_hang(job, workload);
-    excuse_full_shared_memory(job, with_nvls);
     if (!may_be_nvls(job, with_nvls) || !repeatable_) return with_nvls;
 
     job.mode.without_nvls = true;
@@ -70,11 +57,13 @@ class NodeCheck {
     workload.latency = false;
     const std::vector<int> senders = gpus_beside_adapters(machine_, gpus);
     Observations seen;
-    for (std::size_t at = 0; at < senders.size() && seen.failures.empty(); at += 2) {
+    for (std::size_t at = 0; at < senders.size() && seen.failures.empty() && seen.skipped.empty();
+         at += 2) {
       Job job = job_on({senders[at], senders[(at + 1) % senders.size()]}, 2);
       job.mode.reach = Reach::own_adapters;
       seen.append(run_and_repeat_a_hang(job, workload));
     }
+    for (Skip& skip : seen.skipped) skip.wanted = true;
     return seen;
   }
 
@@ -129,7 +118,9 @@ class NodeCheck {
     if (failure.kind != FailureKind::hang || failure.hurried || !first.defects.empty() ||
         !(failure.at_start || may_be_nvls(job, first)))
       return first;
-    job.patient = true;
+    // Under a time limit, some time must remain for a run without NVLS.
+    const Seconds spare = Seconds(workload.deadline - Clock::now()) - job.timeout * 2;
+    job.patience = std::clamp(spare / (job.timeout * start_turns), 1.0, 3.0);
     Observations second = run(job, workload);
     repeatable_ = !second.failures.empty() && !second.failures.front().hurried;
     if (!failure.at_start && !repeatable_) return first;

@@ -7,6 +7,8 @@
 
 #include "comm/nccl/messages.hpp"
 #include "comm/nccl/settings.hpp"
+#include "comm/nccl/shared_memory.hpp"
+#include "logs/matcher.hpp"
 #include "measure/gpu_context.hpp"
 #include "measure/samples.hpp"
 #include "model/values/text.hpp"
@@ -62,6 +64,8 @@ class Exercise {
     }
     ranks_ = nullptr;
     seen_.nccl = setups_by_node(job_, setups_, started_);
+    if (small_buffers_) seen_.nccl.front().shm_needed = shared_memory_for_job(job_.size());
+    excuse_full_shared_memory();
     for (Measurement& figure : seen_.measurements) figure.nics = adapters_used(seen_.nccl.front());
     if (const auto faulty = std::ranges::find_if(setups_, meets_cumem_fault);
         faulty != setups_.end()) {
@@ -87,8 +91,22 @@ class Exercise {
     return ask(std::vector(job_.members.size(), encode(order)), turns);
   }
 
-  double turns_to_start() const { return job_.patient ? start_turns * 3 : start_turns; }
-  bool has_small_buffers() const { return setups_.front().shm_needed.has_value(); }
+  /// Even small buffers may not fit, and a rank that sends over a network takes more there.
+  void excuse_full_shared_memory() {
+    if (seen_.failures.empty() || seen_.failures.front().ranks.empty()) return;
+    const Failure& failure = seen_.failures.front();
+    const auto error = logs::read_error(failure.message);
+    const auto node =
+        std::ranges::find(seen_.nccl, job_.member(failure.ranks.front()).host, &NcclSetup::host);
+    if (!error || error->signature->id != "nccl-shm-too-small" || node == seen_.nccl.end()) return;
+    node->shm_needed = shared_memory_for_job(static_cast<int>(node->ranks.size())) +
+                       proxy_pool_size * node->ranks.size();
+    node->routes.clear();
+    seen_.failures.clear();
+    seen_.skipped.push_back({Check::nccl, "/dev/shm has no room for NCCL"});
+  }
+
+  double turns_to_start() const { return start_turns * job_.patience; }
 
   /// An array has a whole number of cells for each rank.
   Bytes unit() const { return measure::cell_size * job_.members.size(); }
@@ -109,7 +127,13 @@ class Exercise {
                                     .timeout = job_.timeout}));
     }
     const std::vector<Reply> opened = ask(orders, turns_to_start());
-    ask_all({.verb = Verb::join, .id = opened.front().id}, turns_to_start());
+    small_buffers_ = workload_.shm_short && std::ranges::any_of(setups_, buffers_in_shm);
+    const bool broken = std::ranges::count(setups_, CuMemHost::broken, &NcclSetup::cumem_host) > 0;
+    ask_all({.verb = Verb::join,
+             .id = opened.front().id,
+             .small_buffers = small_buffers_,
+             .without_cumem_host = broken},
+            turns_to_start());
     started_ = true;
     return std::ranges::min_element(opened, {}, &Reply::room)->room;
   }
@@ -124,7 +148,7 @@ class Exercise {
     for (int run = 0; run < workload_.repeat && seen_.defects.empty(); ++run) {
       for (const Metric metric : workload_.collectives) {
         // It connects every rank to every other, where a ring has only neighbours.
-        if (metric == Metric::alltoall && has_small_buffers()) continue;
+        if (metric == Metric::alltoall && small_buffers_) continue;
         for (const Bytes size : sizes) {
           if (!measure(metric, size, run, size == *sizes.rbegin())) break;
         }
@@ -212,7 +236,7 @@ class Exercise {
     figure.by_network = setups_.front().by_network;
     if (figure.by_network) figure.variant = Variant::by_own_adapters;
     if (setups_.front().by_sockets) figure.variant = Variant::by_sockets;
-    if (has_small_buffers()) figure.variant = Variant::small_buffers;
+    if (small_buffers_) figure.variant = Variant::small_buffers;
     return figure;
   }
 
@@ -242,6 +266,7 @@ class Exercise {
   const Workload& workload_;
   process::HelperGroup* ranks_ = nullptr;
   std::vector<NcclSetup> setups_;  ///< by rank
+  bool small_buffers_ = false;
   bool started_ = false;
   bool starting_ = true;  ///< also while a collective runs for the first time
   std::uint32_t seed_;

@@ -14,6 +14,7 @@ struct Workload {
   std::vector<Bytes> sizes;  ///< of the whole array, in rising order
   int repeat = 1;
   bool latency = false;
+  bool shm_short = false;   ///< the usual buffers would not fit, if NCCL keeps them in /dev/shm
   std::uint64_t scale = 1;  ///< see Machine
   std::uint32_t seed = 0;
   TrafficProbe probe;  ///< for the largest all-reduce

@@ -26,8 +26,6 @@ struct Mode {
   Reach reach = Reach::node;
   bool without_nvls = false;
   bool without_mnnvl = false;  ///< NVLink between nodes, as in an NVL72
-  /// What a job would take of /dev/shm, if NCCL keeps its buffers there and that much is not free.
-  std::optional<Bytes> shm_lacking;
 };
 
 /// Starting, loading NCCL's kernels and connecting each get this many times the timeout for one
@@ -43,8 +41,8 @@ struct Member {
 struct Job {
   std::vector<Member> members;  ///< one for each rank
   Mode mode;
-  Seconds timeout{10};   ///< for one collective
-  bool patient = false;  ///< a start was too slow, so this one gets longer
+  Seconds timeout{10};  ///< for one collective
+  double patience = 1;  ///< how many times the usual limit it gets to start
 
   int size() const { return static_cast<int>(members.size()); }
   const Member& member(int rank) const { return members.at(static_cast<std::size_t>(rank)); }

@@ -5,9 +5,9 @@
 
 namespace gpuvet::nccl {
 
-GPUVET_JSON_FIELDS(Mode, reach, without_nvls, without_mnnvl, shm_lacking)
-GPUVET_JSON_FIELDS(Order, verb, size, rank, ranks, uuid, mode, timeout, id, metric, iterations,
-                   seed)
+GPUVET_JSON_FIELDS(Mode, reach, without_nvls, without_mnnvl)
+GPUVET_JSON_FIELDS(Order, verb, size, rank, ranks, uuid, mode, timeout, id, small_buffers,
+                   without_cumem_host, metric, iterations, seed)
 GPUVET_JSON_FIELDS(Reply, id, room, time, wrong, algorithm, setup)
 
 std::string encode(const Order& order) { return json::line_of(order); }

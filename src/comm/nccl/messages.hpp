@@ -27,7 +27,10 @@ struct Order {
   Mode mode;
   Seconds timeout{};
 
-  std::vector<std::uint8_t> id;  ///< to join
+  // To join. Both ends of a connection must lay its buffer out alike, so all ranks get the same.
+  std::vector<std::uint8_t> id;
+  bool small_buffers = false;
+  bool without_cumem_host = false;
 
   // To fill.
   Metric metric = Metric::allreduce;

@@ -6,7 +6,6 @@
 
 #include <limits>
 
-#include "comm/nccl/shared_memory.hpp"
 #include "model/values/text.hpp"
 
 namespace gpuvet::nccl {
@@ -108,8 +107,6 @@ NcclSettings own_settings(const NcclSetup& loaded, int rank, const Mode& mode) {
     own["NCCL_NVLS_ENABLE"] = "0";
   if (mode.without_mnnvl || shares_gpus(reach) || reach == Reach::own_adapters)
     own["NCCL_MNNVL_ENABLE"] = "0";
-  if (loaded.cumem_host == CuMemHost::broken) own["NCCL_CUMEM_HOST_ENABLE"] = "0";
-  if (loaded.shm_needed) own.merge(small_buffer_settings());
   if (reach == Reach::cluster) {
     if (!user.contains("NCCL_COMM_ID")) return own;
     throw process::Unavailable("NCCL_COMM_ID would send every pair of nodes to the same address");

@@ -5,6 +5,7 @@
 namespace gpuvet::nccl {
 
 Bytes shared_memory_for_job(int ranks) {
+  if (ranks < 2) return {};
   // In whole pages, from transport/shm.cc of NCCL 2.28.9. docs/nccl.md gives the method.
   constexpr Bytes connection{9'650'176};
   const int channels = ranks <= 4 ? 4 : 2;
@@ -13,14 +14,11 @@ Bytes shared_memory_for_job(int ranks) {
   return connection * static_cast<std::uint64_t>(in_rings_and_trees + in_all_to_all);
 }
 
-std::optional<Bytes> shared_memory_lacking(const Machine& machine, const std::vector<int>& gpus,
-                                           int ranks) {
-  const Bytes needed = shared_memory_for_job(ranks);
-  if (machine.shm_free.value_or(needed) >= needed) return std::nullopt;
-  const bool through_host = std::ranges::any_of(gpus, [&](int gpu) {
+bool is_short_of_shared_memory(const Machine& machine, const std::vector<int>& gpus, int ranks) {
+  if (!machine.shm_free || *machine.shm_free >= shared_memory_for_job(ranks)) return false;
+  return std::ranges::any_of(gpus, [&](int gpu) {
     return gpu != gpus.front() && !nccl_takes_peer_access(machine, gpus.front(), gpu);
   });
-  return through_host ? std::optional(needed) : std::nullopt;
 }
 
 NcclSettings small_buffer_settings() {

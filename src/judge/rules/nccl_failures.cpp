@@ -1,4 +1,5 @@
 #include "judge/errors.hpp"
+#include "judge/nccl_transport.hpp"
 #include "judge/rules.hpp"
 #include "judge/setup.hpp"
 
@@ -102,22 +103,8 @@ void find_broken_nvls(Inquiry& inquiry) {
 
 void find_small_shared_memory(Inquiry& inquiry) {
   for (const NcclSetup& setup : inquiry.seen().nccl) {
-    // The routes can show that NCCL found peer access after all.
-    const bool by_shm = setup.routes.empty() || std::ranges::count(setup.routes, NcclTransport::shm,
-                                                                   &NcclRoute::transport) > 0;
-    if (!setup.shm_needed || !by_shm || inquiry.found(Code::host_shm_small)) continue;
-    const std::uint64_t whole_gib = setup.shm_needed->rounded_up(gib(1)).count / gib(1).count;
-    const std::string evidence = fmt::format(
-        "/dev/shm has {} MiB free, and an NCCL job on these {} GPUs needs up to {} MiB there.{}",
-        inquiry.machine().shm_free.value_or(Bytes{}).count / mib(1).count, setup.ranks.size(),
-        setup.shm_needed->rounded_up(mib(1)).count / mib(1).count,
-        !setup.routes.empty()
-            ? " So gpuvet checked NCCL's data with small buffers, and not its speed."
-            : "");
-    inquiry.add(Code::host_shm_small,
-                with_causes({.severity = Severity::warn, .evidence = evidence},
-                            {advice("shm-small", Confidence::confirmed,
-                                    {{"size", fmt::format("{}g", whole_gib)}})}));
+    const auto finding = small_shared_memory(inquiry.machine(), setup);
+    if (finding && !inquiry.found(finding->code)) inquiry.add(finding->code, *finding);
   }
 }
 

@@ -85,9 +85,9 @@ class SimulatedRank final : public process::Helper, public nccl::Library {
 
   void configure(int rank, const NcclSettings& own) override {
     rank_ = rank;
-    NcclSettings all = own;
-    all.merge(user_settings());
-    choices_.emplace(node_->hardware, node_->job, rank, std::move(all));
+    if (settings_.empty()) settings_ = user_settings();
+    for (const auto& [name, value] : own) settings_[name] = value;
+    choices_.emplace(node_->hardware, node_->job, rank, settings_);
   }
 
   /// NCCL takes its buffers in host memory when a collective first needs them.
@@ -96,7 +96,8 @@ class SimulatedRank final : public process::Helper, public nccl::Library {
     if (size > Bytes{} && faults().nccl_cumem_crash &&
         !choices_->is_set("NCCL_CUMEM_HOST_ENABLE", "0"))
       throw process::HelperError({.kind = FailureKind::crash, .code = SIGSEGV});
-    if (faults().shm_small && size > node_->hardware.shm_free())
+    // A rank that sends over a network also has a pool there for its proxy thread.
+    if (faults().shm_small && (size > node_->hardware.shm_free() || choices_->uses_network()))
       refuse("Error: failed to extend /dev/shm/nccl-a1b2c3, error: No space left on device (28)");
   }
 
@@ -105,7 +106,9 @@ class SimulatedRank final : public process::Helper, public nccl::Library {
   void init(measure::GpuContext& device, const std::string& id, int /*ranks*/) override {
     device_ = &device;
     if (id != simulated_id) refuse("the unique ID is not rank 0's");
-    if (choices_->uses_network() && node_->hardware.network.down)
+    if (choices_->uses_network() &&
+        (node_->hardware.network.down ||
+         node_->hardware.nic_faults.contains({choices_->gpu(), NicFault::down})))
       refuse("the simulated port is down");
     if (choices_->tries_nvls() && faults().nvls_refused)
       refuse("Failed to bind NVLink SHARP (NVLS) Multicast memory: CUDA error 401");
@@ -183,6 +186,7 @@ class SimulatedRank final : public process::Helper, public nccl::Library {
 
   std::shared_ptr<NcclNode> node_;
   nccl::Rank orders_;
+  NcclSettings settings_;
   std::optional<NcclChoices> choices_;
   measure::GpuContext* device_ = nullptr;
   int rank_ = 0;

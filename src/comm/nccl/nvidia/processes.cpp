@@ -97,12 +97,16 @@ std::string error_lines_in(std::string_view log) {
 }
 
 void remove_shared_memory(std::string_view log) {
-  constexpr std::string_view folder = "/dev/shm/";
+  constexpr std::string_view start = "/dev/shm/nccl-";
   for (const std::string_view line : split(log, '\n')) {
-    const std::size_t at = line.find(" bytes of shared memory in /dev/shm/nccl-");
+    const std::size_t at = line.find(start);
     if (at == std::string_view::npos) continue;
-    const std::string_view path = trim(line.substr(line.find(folder, at)));
-    if (!contains(path.substr(folder.size()), "/")) unlink(std::string(path).c_str());
+    const std::string_view lead = line.substr(0, at);
+    if (!lead.empty() && !lead.ends_with("shared memory in ") &&
+        !lead.ends_with("failed to extend "))
+      continue;
+    const std::string path(trim(split(line.substr(at), ' ').front()));
+    if (!contains(path.substr(start.size()), "/")) unlink(path.c_str());
   }
 }
 

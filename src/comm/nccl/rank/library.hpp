@@ -26,7 +26,8 @@ class Library {
   /// Returns its version, its path and the user's settings.
   virtual NcclSetup load() = 0;
   virtual CuMemHost try_cumem_host(measure::GpuContext& device) = 0;
-  /// Lays these variables over the user's. It must come before the calls below.
+  /// Lays these variables over the user's and any earlier ones. NCCL reads those of its network at
+  /// `unique_id`, and the rest at `init`.
   virtual void configure(int rank, const NcclSettings& own) = 0;
   virtual std::string unique_id() = 0;
   /// Its work goes on the device's main stream.

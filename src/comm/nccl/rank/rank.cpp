@@ -1,6 +1,7 @@
 #include "comm/nccl/rank/rank.hpp"
 
 #include "comm/nccl/settings.hpp"
+#include "comm/nccl/shared_memory.hpp"
 #include "driver/devices.hpp"
 #include "kernels/nccl.hpp"
 #include "model/values/text.hpp"
@@ -30,6 +31,9 @@ Reply Rank::perform(const Order& order) {
     case Verb::open:
       return open(order);
     case Verb::join:
+      if (order.small_buffers) library_.configure(share_.rank, small_buffer_settings());
+      if (order.without_cumem_host)
+        library_.configure(share_.rank, {{"NCCL_CUMEM_HOST_ENABLE", "0"}});
       library_.init(device_.value(), {order.id.begin(), order.id.end()}, share_.ranks);
       break;
     case Verb::fill:
@@ -66,7 +70,6 @@ Reply Rank::open(const Order& order) {
   loaded_.cumem_host = library_.try_cumem_host(*device_);
   loaded_.by_sockets = needs_sockets(loaded_, order.mode.reach);
   loaded_.by_network = order.mode.reach == Reach::own_adapters;
-  if (buffers_in_shm(loaded_)) loaded_.shm_needed = order.mode.shm_lacking;
   library_.configure(order.rank, own_settings(loaded_, order.rank, order.mode));
   log_ = logs::NcclLog(loaded_);
   buffers_ = device_->regions(measure::Place::gpu, 2, order.size, order.size / 16);
