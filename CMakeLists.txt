@@ -18,6 +18,9 @@ include(cmake/targets.cmake)
 # moves it, the simulator moves real bytes, and `compare` reads gigabytes of JSON.
 if(NOT GPUVET_SANITIZE)
   set(optimised -O2)
+else()
+  # Optimising sanitized code doubles its build time, and the tests spend little time in these.
+  set(unoptimised_folders cli cluster exercises fleet import job judge plan render run)
 endif()
 
 # The layering. scripts/check-layers holds the #include lines to this same table.
@@ -50,6 +53,11 @@ gpuvet_library(mpi USES cli cluster model)
 
 target_link_libraries(gpuvet_driver PUBLIC ${CMAKE_DL_LIBS})
 target_link_libraries(gpuvet_cli PUBLIC CLI11::CLI11)
+if(GPUVET_SANITIZE)
+  # The linker keeps the first copy of a template that it meets, which must be an optimised one.
+  target_link_options(gpuvet_cli INTERFACE
+    "LINKER:--whole-archive,$<TARGET_FILE:gpuvet_model>,$<TARGET_FILE:gpuvet_sim>,--no-whole-archive")
+endif()
 target_link_libraries(gpuvet_import PRIVATE gpuvet_pugixml)
 target_link_libraries(gpuvet_files PRIVATE gpuvet_archive gpuvet_zlib)
 target_link_libraries(gpuvet_logs PRIVATE gpuvet_re2)

@@ -9,11 +9,14 @@ function(gpuvet_folder_settings target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${GPUVET_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
-# The libraries share one precompiled header, which this target owns.
-add_library(gpuvet_precompiled OBJECT "${GPUVET_EMPTY_SOURCE}")
-target_link_libraries(gpuvet_precompiled PRIVATE gpuvet_options)
-target_precompile_headers(gpuvet_precompiled PRIVATE cmake/precompiled.hpp)
-set_target_properties(gpuvet_precompiled PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+# The libraries share a precompiled header, which one of these targets owns.
+foreach(owner IN ITEMS gpuvet_precompiled gpuvet_precompiled_unoptimised)
+  add_library(${owner} OBJECT EXCLUDE_FROM_ALL "${GPUVET_EMPTY_SOURCE}")
+  target_link_libraries(${owner} PRIVATE gpuvet_options)
+  target_precompile_headers(${owner} PRIVATE cmake/precompiled.hpp)
+  set_target_properties(${owner} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endforeach()
+target_compile_options(gpuvet_precompiled_unoptimised PRIVATE -O0)
 
 # gpuvet_library(FOLDER [USES FOLDER...] [FLAGS FLAG...]): src/FOLDER, less any main.cpp, as
 # gpuvet_FOLDER.
@@ -29,6 +32,9 @@ function(gpuvet_library folder)
   # GCC cannot use the precompiled header under other flags than it was made with.
   if(arg_FLAGS)
     target_compile_options(gpuvet_${folder} PRIVATE ${arg_FLAGS})
+  elseif(folder IN_LIST unoptimised_folders)
+    target_compile_options(gpuvet_${folder} PRIVATE -O0)
+    target_precompile_headers(gpuvet_${folder} REUSE_FROM gpuvet_precompiled_unoptimised)
   else()
     target_precompile_headers(gpuvet_${folder} REUSE_FROM gpuvet_precompiled)
   endif()

@@ -7,6 +7,7 @@
 #include "cluster/pairing.hpp"
 #include "cluster/rank.hpp"
 #include "fleet/assess.hpp"
+#include "support/effort.hpp"
 
 namespace gpuvet::cluster {
 namespace {
@@ -54,7 +55,7 @@ TEST(Across, AHealthyClusterTakesThreeRoundsWhateverItsSize) {
 
 TEST(Across, ExactlyTheBadNodesAreNamedWhereverTheyAre) {
   std::mt19937 random(3);
-  for (int trial = 0; trial < 300; ++trial) {
+  for (unsigned trial = 0; trial < 300; trial += test::seed_step) {
     const auto count = static_cast<unsigned>(3 + random() % 22);
     std::map<int, double> bad;
     for (auto left = random() % (count / 3 + 1); left > 0; --left)

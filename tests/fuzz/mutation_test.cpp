@@ -5,6 +5,7 @@
 #include "fuzz/targets.hpp"
 #include "import/fixtures.hpp"
 #include "model/values/usage_error.hpp"
+#include "support/effort.hpp"
 
 namespace gpuvet::fuzz {
 namespace {
@@ -35,7 +36,7 @@ TEST(Mutations, EveryParserGivesSoundEvidenceOrAUsageError) {
   for (const Target& target : targets()) {
     const std::string sample = sample_for(target.name);
     ASSERT_NO_THROW(target.run(sample)) << target.name;
-    for (unsigned seed = 0; seed < (target.name == "everything" ? 30 : 200); ++seed) {
+    for (unsigned seed = 0; seed < (target.name == "everything" ? 30 : 200); seed += test::every_seed ? 1 : 3) {
       std::mt19937 random(seed);
       try {
         target.run(mutated(sample, random));

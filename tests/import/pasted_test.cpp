@@ -7,6 +7,7 @@
 #include "model/json.hpp"
 #include "model/topology.hpp"
 #include "model/values/usage_error.hpp"
+#include "support/effort.hpp"
 
 namespace gpuvet::import_tests {
 namespace {
@@ -90,7 +91,7 @@ TEST(Pasted, ACutAtAnyByteInventsNoFigureAndAdmitsToWhatIsLost) {
                                       "bandwidth-test.txt", "peer-bandwidth.txt", "nccl.log"}) {
     const std::string text = fixture(name);
     const Lines whole = figures_of(evidence_of({text}));
-    for (std::size_t length = 0; length < text.size(); ++length) {
+    for (std::size_t length = 0; length < text.size(); length += test::seed_step) {
       const auto evidence = unless_refused(text.substr(0, length));
       ASSERT_TRUE(evidence || length < text.size() / 4) << name << " cut at " << length;
       if (!evidence || figures_of(*evidence) == whole) continue;
@@ -111,7 +112,7 @@ TEST(Pasted, ACutAtAnyByteInventsNoFigureAndAdmitsToWhatIsLost) {
 TEST(Pasted, ACutAtAnyByteMakesNoLinkLookWorse) {
   for (const std::string_view name : {"smi-q.txt", "smi-topo.txt", "smi-nvlink.txt"}) {
     const std::string text = fixture(name);
-    for (std::size_t length = 0; length < text.size(); ++length) {
+    for (std::size_t length = 0; length < text.size(); length += test::seed_step) {
       const Machine machine = unless_refused(text.substr(0, length)).value_or(Evidence{}).machine;
       for (const PeerFacts& facts : machine.peers) ASSERT_EQ(facts.label, "NV18") << length;
       for (const Gpu& gpu : machine.gpus) {

@@ -195,6 +195,7 @@ class APublishedSpread : public testing::TestWithParam<std::string> {};
 // H100 peer copies from 363 to 394, and memory from 86% to 93% of the rate at the pins.
 TEST_P(APublishedSpread, LeavesAHealthyMachinePassing) {
   const sim::Blueprint plan = sim::load_blueprint(GetParam());
+  if (!every_seed && plan.count > 4) GTEST_SKIP() << "the smaller machines run the same code";
   for (unsigned seed = 1; seed <= (every_seed ? 5U : 2U); ++seed) {
     std::mt19937 random(seed);
     // The first two seeds take the two ends.

@@ -17,6 +17,7 @@ std::string screen_of(std::string_view machine, std::string_view options = "") {
 
 TEST(OneScreen, AHealthyMachineTakesAtMost30LinesOf100Columns) {
   for (const std::string& machine : sim::machine_names()) {
+    if (!every_seed && machine.starts_with("hgx")) continue;
     const std::string screen = screen_of(machine);
     const std::vector<std::string_view> lines = split(trim(screen), '\n');
     EXPECT_LE(lines.size(), 30U) << screen;

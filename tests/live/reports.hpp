@@ -6,16 +6,10 @@
 #include <gmock/gmock.h>
 #include <fstream>
 
+#include "support/effort.hpp"
 #include "support/program.hpp"
 
 namespace gpuvet::test {
-
-/// Sanitized code runs several times as slowly, and it needs each path once, not each seed.
-#ifdef GPUVET_SANITIZED
-constexpr bool every_seed = false;
-#else
-constexpr bool every_seed = true;
-#endif
 
 /// The findings above `info`, sorted, each as "fail peer-slow 1,0".
 inline std::vector<std::string> alarms(const Report& report) {

@@ -5,6 +5,7 @@
 #include "pes/meddling.hpp"
 #include "sim/pes.hpp"
 #include "sim/simulator.hpp"
+#include "support/effort.hpp"
 
 namespace gpuvet::test {
 namespace {
@@ -118,7 +119,7 @@ TEST(PeExercise, TriesEveryFormBetweenEveryOrderedPair) {
 
 TEST(PeExercise, BlamesThePairOfATransferThatIsLostOrMisdirected) {
   int chosen = 0;
-  for (;; chosen += 11) {
+  for (;; chosen += every_seed ? 11 : 77) {
     const bool lose = chosen % 2 == 0;
     int number = 0;
     std::vector<int> pair;
