@@ -68,6 +68,8 @@ foreach(source IN LISTS sources)
   target_link_libraries(gpuvet-${stem} PRIVATE gpuvet_cli gpuvet_test_options ${support})
   list(APPEND programs gpuvet-${stem})
 endforeach()
+# gpuvet-sabotaged stands between the exercise and real PEs, in place of pes::nvshmem_teams().
+target_link_options(gpuvet-sabotaged PRIVATE LINKER:--wrap=_ZN6gpuvet3pes13nvshmem_teamsEv)
 if(TARGET gpuvet)
   list(APPEND programs gpuvet)
 endif()

@@ -30,6 +30,17 @@ void measure_host_link(StepContext& context) {
   measure_flows(context, flows);
 }
 
+/// The driver copies such memory through a pinned buffer of its own, on the calling thread.
+void measure_pageable(StepContext& context) {
+  GpuContext& device = context.device();
+  const Region on_gpu = context.buffers(device, Place::gpu, 1).front();
+  std::vector<std::byte> memory(on_gpu.size.count);
+  const Region on_host{&device, 0, memory.data(), on_gpu.size};
+  const bool up = context.step().metric == Metric::host_to_gpu;
+  measure_flows(context, std::array{copy_flow({device.gpu()}, main_queue(device), Engine::copy,
+                                              up ? on_gpu : on_host, up ? on_host : on_gpu)});
+}
+
 void measure_host_latency(StepContext& context) {
   measure_read_latency(context, context.device(),
                        context.buffers(context.device(), Place::host, 1).front());
@@ -38,6 +49,7 @@ void measure_host_latency(StepContext& context) {
 }  // namespace
 
 void run_host_link(StepContext& context) {
+  if (context.step().pageable) return measure_pageable(context);
   is_latency(context.step().metric) ? measure_host_latency(context) : measure_host_link(context);
 }
 

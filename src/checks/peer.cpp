@@ -31,6 +31,45 @@ void measure_peer(StepContext& context) {
   measure_flows(context, flows);
 }
 
+/// Every GPU sends to the one half-way round, and so receives from one too.
+void measure_all_pairs_at_once(StepContext& context) {
+  const std::size_t count = context.step().gpus.size();
+  std::vector<std::vector<Region>> buffers;
+  buffers.reserve(count);
+  for (std::size_t place = 0; place < count; ++place)
+    buffers.push_back(context.buffers(context.device(place), Place::gpu, 2));
+  std::vector<Flow> flows;
+  for (std::size_t from = 0; from < count; ++from) {
+    const std::size_t to = (from + count / 2) % count;
+    if (to == from || !context.connect(from, to)) continue;
+    GpuContext& sender = context.device(from);
+    flows.push_back(copy_flow({sender.gpu(), context.device(to).gpu()}, main_queue(sender),
+                              Engine::copy, buffers[to].back(), buffers[from].front()));
+  }
+  if (flows.size() > 1) measure_flows(context, flows);
+}
+
+/// The other GPUs' copy engines do the work, so that the copies do not queue behind one another.
+void measure_one_with_all(StepContext& context) {
+  // Without a switch, a GPU has room for only eight peers, and it may have one already.
+  const std::size_t others = std::min<std::size_t>(context.step().gpus.size() - 1, 7);
+  if (others < 2) return;
+  const auto at_hub = context.buffers(context.device(0), Place::gpu, others);
+  std::vector<Flow> flows;
+  for (std::size_t place = 1; place <= others; ++place) {
+    if (!context.connect(place, 0)) continue;
+    GpuContext& other = context.device(place);
+    Region from = context.buffers(other, Place::gpu, 1).front();
+    Region to = at_hub[place - 1];
+    if (context.step().variant == Variant::one_to_all) std::swap(from, to);
+    flows.push_back(
+        copy_flow({from.owner->gpu(), to.owner->gpu()}, main_queue(other), Engine::copy, to, from));
+  }
+  if (flows.size() < 2) return;
+  measure_flows(context, flows);
+  for (Measurement& figure : context.seen.measurements) figure.gpus.resize(1);
+}
+
 void measure_peer_latency(StepContext& context) {
   const Region source = context.buffers(context.device(0), Place::gpu, 1).front();
   context.connect();
@@ -61,6 +100,10 @@ void measure_staged(StepContext& context) {
 
 void run_peer(StepContext& context) {
   const Metric metric = context.step().metric;
+  if (metric == Metric::peer_together) {
+    const bool pairs = context.step().variant == Variant::usual;
+    return pairs ? measure_all_pairs_at_once(context) : measure_one_with_all(context);
+  }
   if (scope_of(metric) == Scope::staged) return measure_staged(context);
   is_latency(metric) ? measure_peer_latency(context) : measure_peer(context);
 }

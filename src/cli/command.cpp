@@ -58,7 +58,7 @@ void add_verbose_option(CLI::App& command, OutputOptions& options) {
   command
       .add_flag_callback(
           "-v,--verbose", [&] { options.brief = false; },
-          "Print every figure of a check, and not one line for each")
+          "Print every figure, and not only those that matter most")
       ->excludes("--quiet");
 }
 

@@ -82,7 +82,7 @@ Observations lead_pes(const ClusterJob& across, const std::function<Helpers()>& 
   const auto make_team = [&](const pes::Job&) {
     return pes::team_of(process::HelperGroup(start_all(), across.deadline), job);
   };
-  Observations seen = pes::Exercise(all, job, across.seed).run(make_team, false);
+  Observations seen = pes::Exercise(all, job, across.seed).run(make_team);
   restore_gpu_indices(seen, across);
   return seen;
 }

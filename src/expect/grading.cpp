@@ -23,7 +23,9 @@ const Expectation& best_fit(const std::vector<Expectation>& designs, double valu
 bool is_primary(const Measurement& measurement, const Expectation& path) {
   const MetricRow& row = row_of(measurement.metric);
   const bool judged = row.judging == Judging::judged || path.reference == Reference::expect;
-  if (measurement.all_at_once || proves_only_data(measurement) || !judged) return false;
+  if (measurement.all_at_once || proves_only_data(measurement) || shows_a_slow_way(measurement) ||
+      !judged)
+    return false;
   const bool by_kernel = measurement.engine == Engine::sm;
   if (row.scope == Scope::host) return !by_kernel;
   if (row.scope != Scope::direct) return true;

@@ -204,7 +204,9 @@ std::optional<Rate> RateModel::pcie_ceiling(std::span<const int> gpus) const {
 }
 
 ExpectedRates RateModel::rates_for(const Measurement& measurement) const {
-  if (row_of(measurement.metric).judging == Judging::none || machine_.gpus.empty()) return {};
+  if (row_of(measurement.metric).judging == Judging::none || shows_a_slow_way(measurement) ||
+      machine_.gpus.empty())
+    return {};
   const auto& gpus = measurement.gpus;
   const Profile* from = profile(gpus.empty() ? machine_.gpus.front().index : gpus.front());
   const Profile* to = gpus.empty() ? from : profile(gpus.back());

@@ -44,6 +44,7 @@ void find_nccl_detours(Inquiry& inquiry);
 void judge_pasted_network(Inquiry& inquiry);
 void find_costly_nccl_settings(Inquiry& inquiry);
 void find_slow_collectives(Inquiry& inquiry);
+void find_congestion(Inquiry& inquiry);
 void find_shared_uplinks(Inquiry& inquiry);
 void find_peer_access_trouble(Inquiry& inquiry);
 void find_modes(Inquiry& inquiry);
@@ -99,6 +100,7 @@ constexpr std::array rules{
     find_slow_peers,              //
     count_slow_serial_copies,     //
     find_slow_staging,            //
+    find_congestion,              //
     find_shared_uplinks,          //
     find_peer_access_trouble,     //
     find_nccl_detours,            //

@@ -27,6 +27,8 @@ std::optional<bool> far_memory(const Machine& machine, const Flow& flow) {
   return std::nullopt;
 }
 
+bool rates_apart(const Step& step) { return step.all_at_once && step.variant == Variant::usual; }
+
 /// Some flows, and the data that is in them.
 class Trial {
  public:
@@ -49,7 +51,7 @@ class Trial {
     }
     for (Part& part : parts) {
       // Rates that are summed must be of equal loads.
-      if (!context.step().all_at_once) part.length = shortest;
+      if (!rates_apart(context.step())) part.length = shortest;
       part.size = std::min(part.length, context.step().bytes);
       part.length = part.length.rounded_down(part.size);
     }
@@ -65,7 +67,7 @@ class Trial {
                           part.flow.move(at, part.size);
                       }});
     }
-    Times times = context_.timer.time(work);
+    Times times = context_.timer.time(work, context_.step().pageable);
     bool right = true;
     for (const Part& part : parts) right = arrived(part, part.length) && right;
     if (!right) return std::nullopt;
@@ -150,7 +152,7 @@ Flow copy_flow(std::vector<int> gpus, Queue queue, Engine engine, Region to, Reg
 }
 
 void measure_flows(StepContext& context, std::span<const Flow> flows, unsigned passes) {
-  const bool apart = context.step().all_at_once;
+  const bool apart = rates_apart(context.step());
   Trial trial(context, flows);
   if (!trial.sample()) return;  // the warm-up
   if (context.step().task == Task::transfer)

@@ -22,8 +22,9 @@ struct Flow {
 Flow copy_flow(std::vector<int> gpus, Queue queue, Engine engine, Region to, Region from);
 
 /// Runs the flows at the same time, again and again, and files their summed rate, or each one's for
-/// a step that is `all_at_once`. `passes` is how often each byte counts: 2 for a read and a write.
-/// Wrong data files a Defect instead, and a `Task::transfer` runs them once and files a Proof.
+/// a step that is `all_at_once` and has no variant. `passes` is how often each byte counts: 2 for a
+/// read and a write. Wrong data files a Defect instead, and a `Task::transfer` runs them once and
+/// files a Proof.
 void measure_flows(StepContext& context, std::span<const Flow> flows, unsigned passes = 1);
 
 /// Sets `block`, which the flow's kernel is launched with, to the size that runs it fastest. That

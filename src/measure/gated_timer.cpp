@@ -58,7 +58,7 @@ class Span {
 
 }  // namespace
 
-Times GatedTimer::time(std::span<const Timed> work) {
+Times GatedTimer::time(std::span<const Timed> work, bool blocks) {
   const Queue leader = work.front().queue;
   const auto followers = work.subspan(1);
   std::vector<Span> spans;
@@ -70,7 +70,7 @@ Times GatedTimer::time(std::span<const Timed> work) {
   const Seconds closed = host.now();
   {
     std::optional<Gate> gate;
-    if (gated_ && expiries_ < 2) gate.emplace(leader);
+    if (gated_ && !blocks && expiries_ < 2) gate.emplace(leader);
     if (!followers.empty()) whole.start();
     for (const Timed& each : followers) order(leader, each.queue);
     for (std::size_t i = 0; i < work.size(); ++i) {

@@ -22,8 +22,8 @@ class GatedTimer {
   /// Where launches are serialised, a gate would hold up the very thread that must open it.
   explicit GatedTimer(bool gated) : gated_(gated) {}
 
-  /// Returns when all of it has finished.
-  Times time(std::span<const Timed> work);
+  /// Returns when all of it has finished. Work that `blocks` its caller cannot wait behind a gate.
+  Times time(std::span<const Timed> work, bool blocks = false);
 
  private:
   bool gated_;

@@ -131,6 +131,8 @@ Measurement StepContext::measurement() const {
   measurement.all_at_once = step_.all_at_once;
   measurement.run = step_.run;
   measurement.type = step_.type;
+  measurement.variant = step_.variant;
+  measurement.pageable = step_.pageable;
   if (joins_two_gpus(step_.metric) && step_.gpus.front() != step_.gpus.back()) {
     measurement.peer_access = scope_of(step_.metric) == Scope::direct;
   }

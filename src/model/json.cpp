@@ -132,15 +132,15 @@ GPUVET_JSON_FIELDS_WITH(multi_line, Machine, host, simulation, scale, driver_ver
                         gpus, peers, unseen, nvswitches, nics, gpu_direct, kernel_log_end, unread)
 GPUVET_JSON_FIELDS_WITH(multi_line, Request, command, devices, level, checks, named, across,
                         expect_gpus, expect_file, expect_keys, expect_texts, pes, ranks, duration,
-                        paths, sizes, paths_named, sizes_named, engine, duplex, repeat, hello, grid,
-                        block, elements)
+                        paths, sizes, paths_named, sizes_named, engine, duplex, pageable, repeat,
+                        hello, grid, block, elements)
 GPUVET_JSON_FIELDS(Traffic, gpu, nvlink_sent, nvlink_received, pcie_sent, pcie_received)
 
 GPUVET_JSON_FIELDS_WITH(as_measurement, Measurement, metric, engine, direction, gpus, bytes, value,
                         spread, low, high, samples, expected, verified, wire, wire_basis, status,
                         all_at_once, in_company, rechecked, run, peer_access, far_memory, coverage,
-                        pes, variant, tool, undersized, traffic, type, sm_clock_mhz, slowdowns,
-                        ranks, nodes, algorithm, by_network, nics)
+                        pes, scope, pageable, variant, tool, undersized, traffic, type,
+                        sm_clock_mhz, slowdowns, ranks, nodes, algorithm, by_network, nics)
 GPUVET_JSON_FIELDS(BadWord, offset, bits)
 GPUVET_JSON_FIELDS(Defect, check, step, gpus, pes, bad_words, words, first, bad_memory, peer_access,
                    detail, type, sms, ranks)
@@ -179,7 +179,7 @@ GPUVET_JSON_FIELDS(Phase, name, start, seconds)
 GPUVET_JSON_FIELDS(Criterion, name, status, detail)
 GPUVET_JSON_FIELDS(ExpectedRate, metric, healthy, nominal, advertised, wire, basis)
 GPUVET_JSON_FIELDS(Step, task, check, gpus, metric, engine, direction, bytes, probe, all_at_once,
-                   run, after_rest, duration, type)
+                   run, after_rest, duration, type, variant, pageable)
 
 GPUVET_JSON_FIELDS_WITH(as_report, Report, simulated, redacted, verdict, summary, seconds, started,
                         version, findings, job, untested, expected_rates, criteria, request,

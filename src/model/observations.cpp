@@ -2,6 +2,13 @@
 
 namespace gpuvet {
 
+std::string variant_label(const Measurement& figure) {
+  if (figure.metric == Metric::rdma && !figure.nics.empty()) return figure.nics.front();
+  if (figure.pageable) return "pageable";
+  if (figure.scope) return "from a " + std::string(name_of(*figure.scope));
+  return std::string(name_of(figure.variant));
+}
+
 void Observations::append(const Observations& more) {
   const auto extend = [](auto& list, const auto& extra) {
     list.insert(list.end(), extra.begin(), extra.end());

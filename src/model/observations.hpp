@@ -55,11 +55,18 @@ enum class Variant {
   without_gpu_direct,
   one_way_doubled,  ///< a tool measured one direction of a duplex copy
   small_buffers,    ///< NCCL's were cut down to fit in /dev/shm
+  all_to_one,       ///< these two are the sum of copies between one GPU and the others
+  one_to_all,
 };
 constexpr auto names_of(Variant) {
   return names("", "mma.sync", "wgmma", "tcgen05", "from the host", "on a stream", "from a kernel",
-               "by sockets", "by the adapters", "without GPUDirect", "one way x2", "small buffers");
+               "by sockets", "by the adapters", "without GPUDirect", "one way x2", "small buffers",
+               "all to one", "one to all");
 }
+
+/// The threads of a kernel that make one NVSHMEM call together. NVSHMEM calls that its scope.
+enum class ThreadGroup { thread, warp, block };
+constexpr auto names_of(ThreadGroup) { return names("thread", "warp", "block"); }
 
 /// One figure, with all that is needed to say what it should have been. A live check and another
 /// tool's output give the same type, so one judge serves both.
@@ -80,7 +87,7 @@ struct Measurement {
   int samples = 0;
   bool verified = false;  ///< the receiver checked every byte, and found it right
 
-  bool all_at_once = false;  ///< this GPU's share while all GPUs loaded their host links
+  bool all_at_once = false;  ///< this GPU's share while all GPUs were at the same work
   bool in_company = false;   ///< other GPUs were at work, on other links
   bool rechecked = false;    ///< it looked slow and was measured again alone; this is the better
   int run = 0;               ///< which of `--repeat`, or of the burn-in's cycles
@@ -88,6 +95,8 @@ struct Measurement {
   std::optional<bool> far_memory;   ///< the host buffer lay on another NUMA node than the GPU
   std::optional<double> coverage;   ///< the share of free memory that a sweep took
   std::vector<int> pes;             ///< source then destination
+  std::optional<ThreadGroup> scope;
+  bool pageable = false;  ///< the host buffer came from malloc, and was not pinned
   Variant variant = Variant::usual;
   std::string tool;         ///< the program that an imported figure came from
   bool undersized = false;  ///< that program warned that its buffer, of unknown size, was small
@@ -126,6 +135,11 @@ inline bool proves_only_data(const Measurement& figure) {
          (figure.nodes <= 1 && !figure.gpus.empty() && figure.ranks > std::ssize(figure.gpus));
 }
 
+/// Whether it was made slow on purpose, to show what a careless choice costs.
+inline bool shows_a_slow_way(const Measurement& figure) {
+  return figure.pageable || figure.scope.value_or(ThreadGroup::block) != ThreadGroup::block;
+}
+
 /// Whether it is the one figure that `bandwidth` measures in the direction opposite to its table.
 inline bool is_way_back(const Request& request, const Measurement& figure) {
   return request.command == Command::bandwidth && joins_two_gpus(figure.metric) &&
@@ -133,12 +147,8 @@ inline bool is_way_back(const Request& request, const Measurement& figure) {
          figure.gpus.front() != request.devices.front();
 }
 
-/// What tells figures of one metric apart in a table: the variant, or the adapter of an RDMA rate.
-inline std::string variant_label(const Measurement& figure) {
-  return figure.metric == Metric::rdma && !figure.nics.empty()
-             ? figure.nics.front()
-             : std::string(name_of(figure.variant));
-}
+/// What tells figures of one metric apart in a table: mostly the variant.
+std::string variant_label(const Measurement& figure);
 
 /// What the figures of one table row share: all but their GPUs, their size and their run. `tool`
 /// points into the figure.
@@ -151,13 +161,15 @@ struct Series {
   std::string_view tool;
   bool all_at_once = false;
   std::optional<ComputeType> type;
+  std::optional<ThreadGroup> scope;
+  bool pageable = false;
 
   auto operator<=>(const Series&) const = default;
 };
 
 inline Series series_of(const Measurement& figure) {
-  return {figure.metric,  figure.engine, figure.direction,   figure.peer_access,
-          figure.variant, figure.tool,   figure.all_at_once, figure.type};
+  return {figure.metric, figure.engine,      figure.direction, figure.peer_access, figure.variant,
+          figure.tool,   figure.all_at_once, figure.type,      figure.scope,       figure.pageable};
 }
 
 struct BadWord {

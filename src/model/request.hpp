@@ -12,8 +12,10 @@ constexpr auto names_of(Command) {
   return names("check", "bandwidth", "hello", "topo", "explain", "compare", "cluster", "watch");
 }
 
-enum class Path { nvlink, direct, pcie, host, local, nccl };
-constexpr auto names_of(Path) { return names("nvlink", "direct", "pcie", "host", "local", "nccl"); }
+enum class Path { nvlink, direct, pcie, host, local, nccl, nvshmem };
+constexpr auto names_of(Path) {
+  return names("nvlink", "direct", "pcie", "host", "local", "nccl", "nvshmem");
+}
 
 /// Who moves the data: a copy engine, or a kernel on the SMs.
 enum class Engine { copy, sm };
@@ -60,6 +62,7 @@ struct Request {
   bool sizes_named = false;
   Engine engine = Engine::copy;
   bool duplex = false;
+  bool pageable = false;  ///< also copy to and from host memory that is not pinned
   int repeat = 1;
 
   Hello hello = Hello::kernel;

@@ -36,6 +36,8 @@ std::string describe(const Step& step) {
   if (!is_latency(step.metric) && scope_of(step.metric) != Scope::gpu) {
     text += step.engine == Engine::copy ? " by copy engine" : " by kernel";
   }
+  if (step.pageable) return text + ", with pageable memory";
+  if (step.variant != Variant::usual) return fmt::format("{}, {}", text, name_of(step.variant));
   return step.all_at_once ? text + ", all GPUs at once" : text;
 }
 

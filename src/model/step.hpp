@@ -29,12 +29,14 @@ struct Step {
   Direction direction = Direction::push;
   Bytes bytes;         ///< of one buffer; for a sweep, the most to take, or 0 for all that is free
   bool probe = false;  ///< also read the counters and the link state
-  bool all_at_once = false;  ///< `gpus` all load their host links together
+  bool all_at_once = false;  ///< `gpus` all load their links together
   int run = 0;
   /// Wait first, for a passing disturbance to end.
   bool after_rest = false;
-  Seconds duration{};               ///< go on for this long, and at least once
-  std::optional<ComputeType> type;  ///< of a rate of arithmetic
+  Seconds duration{};                ///< go on for this long, and at least once
+  std::optional<ComputeType> type;   ///< of a rate of arithmetic
+  Variant variant = Variant::usual;  ///< with all to one or one to all, that one is the first GPU
+  bool pageable = false;
 
   bool operator==(const Step&) const = default;
 };

@@ -67,7 +67,9 @@ void Plan::leave_out_faulty(Step& step) {
   }
   std::erase_if(faulty, [&](int gpu) { return !has(step.gpus, gpu); });
   std::erase_if(step.gpus, [&](int gpu) { return has(faulty, gpu); });
-  if (!faulty.empty()) skip(check_of(step, request_), "an earlier check failed there", faulty);
+  // The pairs of a faulty GPU have had their own steps, so a load without it leaves no gap.
+  if (!faulty.empty() && step.metric != Metric::peer_together)
+    skip(check_of(step, request_), "an earlier check failed there", faulty);
 }
 
 bool Plan::can_run(Step& step) {

@@ -67,13 +67,22 @@ void require_room(const Gpu& gpu, std::string_view asked, Bytes needed) {
                                gpu.index, to_string(free)));
 }
 
+std::vector<Bytes> default_sizes(const Request& request, const Machine& machine) {
+  if (!has(request.paths, Path::nvshmem)) return parse_sizes("1M:1G");
+  // The simulator moves real bytes, and the largest sizes would take it many seconds.
+  const Bytes largest = machine.simulation.empty() ? mib(256) : mib(16);
+  std::vector<Bytes> sizes;
+  for (Bytes size{4}; size <= largest; size = size * 4) sizes.push_back(size);
+  return sizes;
+}
+
 void resolve_bandwidth(Request& request, const Machine& machine) {
   request.paths_named = !request.paths.empty();
   request.sizes_named = !request.sizes.empty();
   if (!request.paths_named) {
     request.paths = {request.devices.size() == 2 ? Path::direct : Path::host, Path::pcie};
   }
-  if (!request.sizes_named) request.sizes = parse_sizes("1M:1G");
+  if (!request.sizes_named) request.sizes = default_sizes(request, machine);
   // The pattern is made of 32-bit words.
   for (Bytes& size : request.sizes) size = size.rounded_up({4});
   request.sizes.erase(std::unique(request.sizes.begin(), request.sizes.end()), request.sizes.end());
@@ -86,10 +95,11 @@ void resolve_bandwidth(Request& request, const Machine& machine) {
   for (const Path path : request.paths) {
     std::uint64_t buffers = directions * (path == Path::host ? 1 : ends);
     if (path == Path::local) buffers = 2;
-    if (path == Path::nccl) buffers = 2 * ends;
+    if (path == Path::nccl || path == Path::nvshmem) buffers = 2 * ends;
     if (path == Path::pcie) buffers = ends;
     for (const int gpu : request.devices) require_room(machine.gpu(gpu), asked, largest * buffers);
-    const Bytes pinned = largest * (path == Path::host ? directions : 1);
+    const Bytes pinned =
+        largest * (path == Path::host ? directions + (request.pageable ? 1 : 0) : 1);
     const Bytes available = machine.host_memory_available.value_or(pinned);
     if ((path == Path::host || path == Path::pcie) && pinned > available) {
       throw UsageError(fmt::format("{} needs {} of host memory, and {} is available", asked,

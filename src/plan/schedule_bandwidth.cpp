@@ -50,6 +50,9 @@ void schedule_bandwidth(Scheduler& scheduler) {
   if (has(request.paths, Path::nccl))
     return scheduler.add_round(
         {{{.task = Task::nccl, .gpus = scheduler.gpus, .bytes = request.sizes.back()}}});
+  if (has(request.paths, Path::nvshmem))
+    return scheduler.add_round(
+        {{{.task = Task::pes, .gpus = scheduler.gpus, .bytes = request.sizes.back()}}});
   const std::vector pair{request.devices.front(), request.devices.back()};
   Lane columns;
   const auto add = [&](Metric metric, const std::vector<int>& gpus) {
@@ -68,6 +71,9 @@ void schedule_bandwidth(Scheduler& scheduler) {
         add(path == Path::host ? Metric::host_to_gpu : Metric::memory_copy, {gpu});
         if (path == Path::host) add(Metric::gpu_to_host, {gpu});
         if (path == Path::host && request.duplex) add(Metric::host_duplex, {gpu});
+        if (path != Path::host || !request.pageable) continue;
+        for (const Metric metric : {Metric::host_to_gpu, Metric::gpu_to_host})
+          columns.push_back({.gpus = {gpu}, .metric = metric, .pageable = true});
       }
     } else if (const std::string reason = why_not_direct(path, request, machine); reason.empty()) {
       add(Metric::peer, pair);
@@ -87,7 +93,7 @@ void schedule_bandwidth(Scheduler& scheduler) {
         step.bytes = machine.scaled(*size);
         step.run = run;
         // On small transfers the counters would show mostly other traffic.
-        step.probe = size == request.sizes.rbegin() && *size >= mib(1);
+        step.probe = size == request.sizes.rbegin() && *size >= mib(1) && !step.pageable;
         lane.push_back(step);
       }
     }

@@ -201,6 +201,27 @@ void add_staged(const Scheduler& scheduler, Lane& lane, int source, int target, 
     lane.push_back(scheduler.measure(Metric::staged_serial, {source, target}, pcie_size));
 }
 
+/// A fabric can be sound pair by pair, and collapse when all its links are loaded.
+void add_peers_together(Scheduler& scheduler) {
+  std::vector<int> idle = scheduler.gpus;
+  std::erase_if(idle, [&](int gpu) { return scheduler.busy(gpu); });
+  const auto reaches_first = [&](int gpu) {
+    return gpu != idle[0] && reaches(scheduler, gpu, idle[0]);
+  };
+  if (idle.size() < 3 || !scheduler.from(Level::standard) ||
+      std::ranges::none_of(idle, reaches_first))
+    return;
+  const bool fast = route_between(scheduler.machine, idle.front(), idle.back()).through_switch;
+  Lane lane;
+  for (const Variant variant : {Variant::usual, Variant::all_to_one, Variant::one_to_all}) {
+    const Bytes size = (fast ? nvlink_size : pcie_size) / (variant == Variant::usual ? 4 : 16);
+    Step& step = lane.emplace_back(scheduler.measure(Metric::peer_together, idle, size));
+    step.all_at_once = true;
+    step.variant = variant;
+  }
+  scheduler.add_round({lane});
+}
+
 void schedule_peer(Scheduler& scheduler) {
   if (scheduler.request.devices.size() < 2) {
     scheduler.skip({Check::peer, "one GPU"});
@@ -223,6 +244,7 @@ void schedule_peer(Scheduler& scheduler) {
     }
   }
   scheduler.add(direct);
+  add_peers_together(scheduler);
   scheduler.add(staged);
 }
 

@@ -12,7 +12,7 @@ struct TextStyle {
   bool colour = false;
   int width = 100;        ///< the column at which prose wraps
   bool for_file = false;  ///< the text is kept or sent on, so findings identify their GPUs in full
-  bool brief = false;     ///< `check` shows one line per check, and tables only for a finding
+  bool brief = false;     ///< `check` shows one line per check, and `bandwidth` one speed-up
 };
 
 /// For a terminal. The last line is the verdict.

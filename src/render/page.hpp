@@ -128,6 +128,7 @@ struct Page {
   Format format = Format::text;
   std::size_t width = 100;  ///< a matrix that is wider than this takes a denser layout
   bool for_file = true;     ///< as in `TextStyle`
+  bool verbose = true;      ///< also the comparisons that few readers need
   std::vector<Block> blocks = {};
 
   void add(Block block) { blocks.push_back(std::move(block)); }

@@ -105,7 +105,8 @@ std::string series_name(const Measurement& measurement) {
                                (measurement.all_at_once || scope_of(metric) == Scope::staged);
   if (measurement.engine && engine_matters && !engine_is_plain)
     parts.emplace_back(engine_name(*measurement.engine));
-  if (measurement.all_at_once) parts.emplace_back("all at once");
+  if (measurement.all_at_once && measurement.variant == Variant::usual)
+    parts.emplace_back("all at once");
   parts.push_back(variant_label(measurement));
   return joined(parts);
 }

@@ -288,6 +288,11 @@ void freeze_network(const Fault& fault, Hardware& hardware) {
   network_of(hardware).freezes_in = fault.values.contains("round") ? fault.whole("round") : 0;
 }
 
+void congest_switches(const Fault& fault, Hardware& hardware) {
+  need(hardware.switched() && hardware.plan.count > 2, "this machine has no NVSwitches to congest");
+  hardware.fabric_share = factor_named(fault);
+}
+
 template <bool LibraryFaults::*flag>
 void break_nvls(const Fault& /*fault*/, Hardware& hardware) {
   need(hardware.switched() && hardware.plan.nvlink.nvls_gbps > Rate{},
@@ -343,6 +348,7 @@ constexpr auto kinds_of_fault = std::to_array<FaultKind>({
     {"nvlink-crc", "gpu", give_fault<GpuFault::nvlink_crc, nvlink_card_named>},
     {"nvlink-recoveries", "gpu", give_fault<GpuFault::nvlink_recoveries, nvlink_card_named>},
     {"peer-slow", "from,to,factor", slow_path},
+    {"peer-congested", "factor", congest_switches},
     {"peer-lost", "from,to", break_path<&PathFaults::loses_writes>},
     {"peer-flip", "from,to", break_path<&PathFaults::flips>},
     {"peer-hang", "from,to", break_path<&PathFaults::hangs>},
@@ -357,6 +363,8 @@ constexpr auto kinds_of_fault = std::to_array<FaultKind>({
     {"nic-slow", "nic", break_nic<NicFault::slow>},
     {"nic-errors", "nic", break_nic<NicFault::errors>},
     {"put-lost", "pe", leave_to_processes},
+    {"atomic-lost", "pe", leave_to_processes},
+    {"signal-early", "pe", leave_to_processes},
     {"pe-crash", "pe", leave_to_processes},
     {"pe-slow-start", "", leave_to_processes},
     {"nvls-broken", "", break_nvls<&LibraryFaults::nvls_refused>},

@@ -174,6 +174,8 @@ struct Hardware {
   Blueprint plan;
   std::vector<Card> cards;
   std::map<std::pair<int, int>, PathFaults> paths;
+  /// The share of all GPUs' rates that the way between them carries at once; empty for all of it.
+  std::optional<double> fabric_share;
   std::set<std::pair<int, NicFault>> nic_faults;
   std::vector<PlantedXid> xids;
   NetworkFaults network;

@@ -31,6 +31,10 @@ struct Packet {
   Rate rate;     ///< of its sender's adapter
 };
 
+bool has_signal(const Call& call) {
+  return call.form == Form::flagged || call.form == Form::signalled;
+}
+
 template <class Value>
 std::string bytes_of(const Value& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
@@ -81,8 +85,9 @@ class NetworkPe final : public process::Helper, public pes::Library {
   }
 
   Seconds time_of(const Call& call) {
-    const double words =
-        call.form == Form::word_by_word ? call.at.size.real() / pes::word_size.real() : 1;
+    const double words = call.form == Form::word_by_word || call.serial
+                             ? call.at.size.real() / pes::word_size.real()
+                             : 1;
     const Seconds time =
         call.at.size / std::min(adapter_.rate, far_rate_) + round_trip * words / platform_.scale;
     return time * std::uniform_real_distribution(1.0, 1.02)(noise_);
@@ -110,8 +115,7 @@ class NetworkPe final : public process::Helper, public pes::Library {
     if (call.origin == Origin::host ||
         (call.form == Form::integer && call.origin != Origin::kernel))
       refuse("not implemented for a remote PE");
-    if (call.form == Form::non_blocking ||
-        (call.way == pes::Way::put && call.form != Form::flagged)) {
+    if (call.form == Form::non_blocking || (call.way == pes::Way::put && !has_signal(call))) {
       pending_.push_back(call);
     } else {
       complete(call);
@@ -132,6 +136,7 @@ class NetworkPe final : public process::Helper, public pes::Library {
   }
 
   void watch(const Call& call) override { witness_shift_ = call.at.start - call.around.start; }
+  void echo(const Call& /*call*/) override { refuse("not implemented for a remote PE"); }
   int end_watch() override { return 0; }
 
   void complete(const Call& call) {
@@ -141,9 +146,7 @@ class NetworkPe final : public process::Helper, public pes::Library {
       return store(call.at.start, ask({Packet::Kind::get, {call.source, size}}, {}));
     const std::string data = integer ? bytes_of(call.value) : load({call.source, size});
     if (call.peer == pe_) return store(call.at.start, data);
-    ask({call.form == Form::flagged ? Packet::Kind::flag : Packet::Kind::put,
-         {call.at.start, size}},
-        data);
+    ask({has_signal(call) ? Packet::Kind::flag : Packet::Kind::put, {call.at.start, size}}, data);
   }
 
   std::string ask(Packet packet, const std::string& data) {

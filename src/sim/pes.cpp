@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <csignal>
+#include <cstring>
 
 #include "comm/pes/pe/executor.hpp"
 #include "model/values/text.hpp"
@@ -52,26 +53,22 @@ class SimulatedPe final : public Library {
     const bool put = call.way == Way::put;
     const PeMemory to{put ? &peer : this, call.at.start};
     const PeMemory from{put ? this : &peer, call.source};
+    if (is_atomic(call.form)) return do_atomics(peer, call);
+    if (call.form == Form::to_all) return put_to_all(call);
     if (put && has(faults_.puts_lost, peer.number_)) return;
     switch (call.form) {
       case Form::integer:
         return put ? put_value(to, call.value) : copy(to, from, word_size);
-      case Form::blocking:
-        // A kernel reaches another context on its own GPU only through NVSHMEM's mappings.
-        if (call.verb == Verb::timed && call.origin == Origin::kernel && peer.gpu_ != gpu_) {
-          measure::GpuContext* const own = &executor.device();
-          return measure::copy(queue(), Engine::sm, {own, to.address(), nullptr, call.at.size},
-                               {own, from.address(), nullptr, call.at.size});
-        }
-        return copy(to, from, call.at.size);
-      case Form::non_blocking:
-        return pending_.push_back({to, from, call.at.size});
       case Form::flagged:
+      case Form::signalled:
         return put_flagged(to, from, call);
       case Form::word_by_word:
-        for (Bytes done; done < call.at.size; done = done + word_size) {
-          copy(to.after(done), from.after(done), word_size);
-        }
+        return copy_in_pieces(to, from, call.at.size, word_size);
+      case Form::ping:
+        copy_in_pieces(to, from, call.at.size, signal_size);
+        return copy_in_pieces({this, call.at.start}, to, call.at.size, signal_size);
+      default:
+        return move_bytes(to, from, call);
     }
   }
 
@@ -83,6 +80,8 @@ class SimulatedPe final : public Library {
   void barrier(Origin origin) override { quiet(origin); }
 
   void watch(const Call& call) override { witness_shift_ = call.at.start - call.around.start; }
+  /// The PE that pings makes the copies back too.
+  void echo(const Call& /*call*/) override {}
   int end_watch() override { return 0; }
 
   Executor executor;
@@ -115,6 +114,62 @@ class SimulatedPe final : public Library {
     copy(to, from.address(), from.context(), size);
   }
 
+  void copy_in_pieces(PeMemory to, PeMemory from, Bytes size, Bytes piece) {
+    for (Bytes done; done < size; done = done + piece)
+      copy(to.after(done), from.after(done), std::min(piece, size - done));
+  }
+
+  /// A kernel's scope makes no difference to its rate here.
+  void move_bytes(PeMemory to, PeMemory from, const Call& call) {
+    const Bytes size = call.at.size;
+    if (call.piece > Bytes{} && (call.serial || call.origin == Origin::stream)) {
+      for (int round = 0; round < call.count; ++round) copy_in_pieces(to, from, size, call.piece);
+    } else if (call.form == Form::non_blocking) {
+      pending_.push_back({to, from, size});
+    } else if (call.verb == Verb::timed && call.origin == Origin::kernel &&
+               to.pe->gpu_ != from.pe->gpu_) {
+      // A kernel reaches another context on its own GPU only through NVSHMEM's mappings.
+      measure::GpuContext* const own = &executor.device();
+      measure::copy(queue(), Engine::sm, {own, to.address(), nullptr, size},
+                    {own, from.address(), nullptr, size});
+    } else {
+      copy(to, from, size);
+    }
+  }
+
+  void put_to_all(const Call& call) {
+    const Bytes block = call.at.size / all_.size();
+    for (std::size_t peer = 0; peer < all_.size(); ++peer) {
+      SimulatedPe* const other = all_[peer].get();
+      if (other == this || has(faults_.puts_lost, other->number_)) continue;
+      pending_.push_back({{other, call.at.start + block * static_cast<std::uint64_t>(pe_)},
+                          {this, call.source + block * peer},
+                          block});
+    }
+  }
+
+  unsigned word_at(Bytes offset) {
+    unsigned word = 0;
+    std::memcpy(&word, executor.read(memory_.get() + offset.count, word_size).data(), sizeof word);
+    return word;
+  }
+
+  void set_word(Bytes offset, unsigned word) {
+    executor.write(memory_.get() + offset.count, static_cast<int>(word));
+    executor.device().wait(executor.device().main());
+  }
+
+  /// The PEs run one after another, so one PE's atomics are a single step.
+  void do_atomics(SimulatedPe& target, const Call& call) {
+    const bool loses = has(faults_.atomics_lost, target.number_);
+    const auto count = static_cast<unsigned>(call.count) - (loses ? 1 : 0);
+    const unsigned before = target.word_at(call.at.start);
+    const unsigned addend = call.form == Form::add ? static_cast<unsigned>(call.value) : 1;
+    target.set_word(call.at.start, before + count * addend);
+    if (call.form == Form::fetch_add)
+      set_word(call.source, word_at(call.source) + before * count + count * (count - 1) / 2);
+  }
+
   void put_value(PeMemory to, int value) {
     executor.write(scratch_.get(), value);
     copy(to, scratch_.get(), context().handle(), word_size);
@@ -123,7 +178,9 @@ class SimulatedPe final : public Library {
   void put_flagged(PeMemory to, PeMemory from, const Call& call) {
     const Bytes data = call.at.size - signal_size;
     pending_.push_back({to, from, data});
-    if (!faults_.fence_ignored) quiet(call.origin);
+    const bool early = call.form == Form::flagged ? faults_.fence_ignored
+                                                  : has(faults_.signals_early, to.pe->number_);
+    if (!early) quiet(call.origin);
     copy(to.after(data), from.after(data), signal_size);
     // The simulated watcher reads the data as soon as its flag lands, which is the worst case.
     copy(to.after(to.pe->witness_shift_), to, call.at.size);
@@ -144,7 +201,7 @@ class SimulatedPe final : public Library {
 class SimulatedTeam final : public Team {
  public:
   SimulatedTeam(driver::Platform& platform, const Job& job, PeFaults faults)
-      : faults_(std::move(faults)) {
+      : faults_(std::move(faults)), scale_(static_cast<double>(platform.scale)) {
     faults_.slow_start = faults_.slow_start && !job.patient;
     for (int pe = 0; pe < job.size(); ++pe) {
       pes_.push_back(std::make_unique<SimulatedPe>(platform, job, pe, faults_, pes_, abandoned_));
@@ -177,7 +234,18 @@ class SimulatedTeam final : public Team {
  private:
   Answers perform(std::size_t pe, std::span<const Call> calls) {
     try {
-      return pes_[pe]->executor.perform(calls);
+      Executor& executor = pes_[pe]->executor;
+      if (std::ranges::none_of(calls, [](const Call& call) { return is_atomic(call.form); }))
+        return executor.perform(calls);
+      // Simulated atomics wait for the GPU, which no timed work may do. Their times are modelled.
+      Answers answers;
+      for (Call call : calls) {
+        const bool timed = call.verb == Verb::timed;
+        if (timed) call.verb = Verb::transfer;
+        Answer& answer = answers.emplace_back(executor.perform({&call, 1}).front());
+        if (timed) answer.time = Seconds{call.serial ? 1.8e-6 : 2e-8} * call.count / scale_;
+      }
+      return answers;
     } catch (PeError& error) {
       error.failure.pes = {static_cast<int>(pe)};
       throw;
@@ -185,6 +253,7 @@ class SimulatedTeam final : public Team {
   }
 
   PeFaults faults_;
+  double scale_;
   std::atomic<bool> abandoned_ = false;
   SimulatedPe::All pes_;
 };
@@ -201,6 +270,8 @@ PeFaults pe_faults(const Options& simulation) {
   PeFaults faults;
   for (const Fault& fault : parse_faults(simulation.faults)) {
     if (fault.name == "put-lost") faults.puts_lost.push_back(fault.whole("pe"));
+    if (fault.name == "atomic-lost") faults.atomics_lost.push_back(fault.whole("pe"));
+    if (fault.name == "signal-early") faults.signals_early.push_back(fault.whole("pe"));
     if (fault.name == "pe-crash") faults.crashes.push_back(fault.whole("pe"));
     if (fault.name == "pe-slow-start") faults.slow_start = true;
   }

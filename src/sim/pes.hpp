@@ -8,9 +8,11 @@ namespace gpuvet::sim {
 
 /// By the PE numbers of the report.
 struct PeFaults {
-  std::vector<int> puts_lost;  ///< puts to these vanish
-  std::vector<int> crashes;    ///< these die at their first transfer
-  bool slow_start = false;     ///< nvshmem_init outlasts the usual limit
+  std::vector<int> puts_lost;      ///< puts to these vanish
+  std::vector<int> crashes;        ///< these die at their first transfer
+  std::vector<int> atomics_lost;   ///< one of each other PE's atomics on these has no effect
+  std::vector<int> signals_early;  ///< the signal of a put-with-signal reaches these first
+  bool slow_start = false;         ///< nvshmem_init outlasts the usual limit
   /// A broken library, to show that the exercise would catch one.
   bool fence_ignored = false;
 };

@@ -52,6 +52,10 @@ Wires::Wires(Hardware& hardware) : hardware_(hardware) {
                      nvlink});
   }
   uplinks_.assign(hardware.cards.size(), host_link(1));
+  const Rate one =
+      hardware.switched() ? plan.nvlink.copy_gbps * plan.nvlink.ports : plan.pcie.peer_gbps;
+  // It always carries one pair both ways.
+  fabric_.capacity = one * std::max(hardware.fabric_share.value_or(1) * plan.count, 2.0);
 }
 
 void Wires::reach(Route& route, int worker, int place, bool writes) {
@@ -135,6 +139,7 @@ void Wires::cross_to_peer(Route& route, int from, int to) {
   }
   const PathFaults faults = hardware_.path(from, to);
   route.hangs |= faults.hangs;
+  if (hardware_.fabric_share) claim(route, fabric_);
   if (hardware_.nvlinks_between(from, to) > 0) {
     return slow_to(route, cross_nvlink(route, from, to) * faults.pace, 7us, 0.9us);
   }

@@ -65,6 +65,7 @@ class Wires {
   Hardware& hardware_;
   std::vector<GpuChannels> gpus_;
   std::vector<Duplex> uplinks_;
+  Channel fabric_;  ///< that all peer copies share, where it is congested
   std::map<std::pair<int, int>, Channel> direct_links_;
 };
 

@@ -70,9 +70,32 @@ TEST_F(GpuPes, OneTwoFourAndEightPass) {
   for (const int count : {1, 2, 4, 8}) {
     const Report report = run_gpuvet(fmt::format("{} --pes {}", pes_only, count)).report();
     EXPECT_EQ(report.verdict, Verdict::pass) << count << " PEs: " << report.summary;
-    EXPECT_EQ(report.seen.measurements.size(), 5U);
-    for (const Measurement& each : report.seen.measurements) EXPECT_EQ(each.wire, Wire::local);
+    EXPECT_EQ(report.seen.measurements.size(), count == 1 ? 8U : 10U);
+    for (const Measurement& each : measured(report, Metric::put)) EXPECT_EQ(each.wire, Wire::local);
   }
+}
+
+TEST_F(GpuPes, EachPlantedFaultIsCaughtByItsOwnTest) {
+  for (const auto& [kind, words] : {std::pair("add-lost", "atomic add"),
+                                    {"fetch-add-lost", "atomic fetch-add"},
+                                    {"compare-swap-lost", "compare-and-swap"},
+                                    {"signal-early", "signal seen before its data"},
+                                    {"ping-stale", "there and back"},
+                                    {"all-to-all-lost", "all to all"}}) {
+    const Report report = run_sabotaged(kind, pes_only).report();
+    ASSERT_THAT(alarms(report), ElementsAre("fail pe-data-corrupt 0")) << kind;
+    EXPECT_THAT(report.findings[0].pes, ElementsAre(1)) << kind;
+    EXPECT_THAT(report.findings[0].evidence, testing::HasSubstr(words));
+  }
+}
+
+TEST_F(GpuPes, TheTablesCheckEveryByteAtEachScope) {
+  const std::string_view tables = "bandwidth --json --devices 0 --path nvshmem --sizes 4,3000,1M";
+  const Report report = run_gpuvet(tables).report();
+  EXPECT_EQ(report.verdict, Verdict::pass) << report.summary;
+  EXPECT_EQ(report.seen.measurements.size(), 3 * 16 + 2 * 8U);
+  EXPECT_THAT(alarms(run_sabotaged("scope-short", tables).report()),
+              ElementsAre("fail pe-data-corrupt 0"));
 }
 
 TEST_F(GpuPes, APlantedByteIsBlamedOnItsPair) {

@@ -14,6 +14,7 @@
 
 #include "cli/program.hpp"
 #include "kernels/module.hpp"
+#include "pes/meddled_team.hpp"
 
 namespace gpuvet::test {
 namespace {
@@ -189,7 +190,42 @@ class Saboteur {
   int planted_ = 0;
 };
 
+/// Changes what real PEs are told to do to PE 1.
+std::vector<pes::Answers> sabotage_pes(std::string_view kind, pes::Team& team,
+                                       std::vector<pes::Script> scripts) {
+  std::vector<pes::Script> signals(scripts.size());
+  for (pes::Call& call : scripts.front()) {
+    if (kind == "all-to-all-lost" && call.form == pes::Form::to_all) call.verb = pes::Verb::quiet;
+    if (call.peer != 1 || (call.verb != pes::Verb::transfer && call.verb != pes::Verb::timed))
+      continue;
+    if (kind == "add-lost" && call.form == pes::Form::add) --call.count;
+    if (kind == "fetch-add-lost" && call.form == pes::Form::fetch_add) --call.count;
+    if (kind == "compare-swap-lost" && call.form == pes::Form::compare_swap) --call.count;
+    if (kind == "ping-stale" && call.form == pes::Form::ping) call.source = pes::signal_size;
+    if (kind == "scope-short" && call.scope == ThreadGroup::warp)
+      call.at.size = call.at.size - pes::word_size;
+    if (kind != "signal-early" || call.form != pes::Form::signalled) continue;
+    pes::Call& early = signals.front().emplace_back(call);
+    early.form = pes::Form::blocking;
+    early.at = {call.at.end() - pes::signal_size, pes::signal_size};
+    early.source = call.source + call.at.size - pes::signal_size;
+  }
+  if (!signals.front().empty()) {
+    team.run(signals);
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  return team.run(scripts);
+}
+
 }  // namespace
+
+pes::TeamFactory honest_teams() asm("__real__ZN6gpuvet3pes13nvshmem_teamsEv");
+pes::TeamFactory sabotaged_teams() asm("__wrap__ZN6gpuvet3pes13nvshmem_teamsEv");
+pes::TeamFactory sabotaged_teams() {
+  const char* kind = std::getenv("GPUVET_SABOTAGE");
+  return meddled(honest_teams(), std::bind_front(sabotage_pes, kind == nullptr ? "" : kind));
+}
+
 }  // namespace gpuvet::test
 
 int main(int count, char** arguments) {

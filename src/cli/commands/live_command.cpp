@@ -20,7 +20,7 @@ namespace {
 bool sweeps_large_sizes(const Request& request) {
   const auto is_large = [](Bytes size) { return size.count % mib(64).count == 0; };
   return request.command == Command::bandwidth && std::ranges::all_of(request.sizes, is_large) &&
-         !has(request.paths, Path::nccl);
+         !has(request.paths, Path::nccl) && !has(request.paths, Path::nvshmem);
 }
 
 }  // namespace

@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "kernels/pattern.hpp"
-#include "model/values/names.hpp"
-#include "model/values/units.hpp"
+#include "model/observations.hpp"
 
 namespace gpuvet::pes {
 
@@ -27,7 +26,17 @@ enum class Form {
   non_blocking,  ///< bytes, complete only after a quiet or a barrier
   flagged,       ///< a non-blocking put of all but the last 8 bytes, a fence, and those as a signal
   word_by_word,  ///< a put and a quiet for each word of the pattern `seed`, from a kernel
+  signalled,     ///< like `flagged`, as one put-with-signal from a kernel
+  to_all,        ///< from a kernel: `at` and `source` have a block for each PE, as in an all-to-all
+  /// From a kernel: puts each 8 bytes with a signal, and waits for the peer's `echo` of them. The
+  /// signal is the 8 bytes that follow `at`.
+  ping,
+  // From a kernel, `count` times on the word at `at.start`.
+  add,           ///< adds `value`
+  fetch_add,     ///< adds 1, and adds what it fetched to its own word at `source`
+  compare_swap,  ///< adds 1, by trying until no other thread has come between
 };
+constexpr bool is_atomic(Form form) { return form >= Form::add; }
 
 /// Part of the PE's symmetric allocation.
 struct Span {
@@ -58,7 +67,8 @@ enum class Verb {
   /// `around` is a block for each PE, made of slots of `at.size`. Starts a kernel that copies each
   /// slot to its place from `at.start` on, as soon as its signal is no longer `backdrop`.
   watch,
-  end_watch,  ///< answers the `count` of slots that it gave up on
+  echo,       ///< starts a kernel that sends each `ping` in `at` back to `peer`
+  end_watch,  ///< answers the `count` of signals that this PE has given up on
 };
 
 struct Call {
@@ -74,6 +84,12 @@ struct Call {
   Seed backdrop = 0;
   Span around;
   bool to_the_end = false;  ///< a timed transfer takes in a quiet
+
+  // How bytes and atomics are shared out.
+  Bytes piece;  ///< the size of one call on a stream or from a kernel; 0 for the usual
+  ThreadGroup scope = ThreadGroup::block;
+  bool serial = false;  ///< one group makes all the calls, and each is complete before the next
+  int count = 1;        ///< of atomics, or how often a stream sends the whole
 };
 
 struct Answer {

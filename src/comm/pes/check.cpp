@@ -99,18 +99,24 @@ PeCheck::PeCheck(driver::Host& host, TeamFactory make_team, const Machine& machi
                  const Request& request, const std::vector<int>& gpus, Settings settings)
     : host_(host),
       make_team_(std::move(make_team)),
-      hello_(request.command == Command::hello),
-      named_(hello_ || has(request.named, Check::pes)) {
+      named_(request.command != Command::check || has(request.named, Check::pes)) {
+  Purpose purpose{.hello = request.command == Command::hello, .repeat = request.repeat};
+  if (request.command == Command::bandwidth) purpose.sizes = request.sizes;
   std::vector<int> usable;
   for (const int gpu : gpus) {
     const std::string reason(obstacle(machine, machine.gpu(gpu)));
     reason.empty() ? usable.push_back(gpu)
                    : add_skip(seen_.skipped, {Check::pes, reason, {gpu}, named_});
   }
+  if (!purpose.sizes.empty() && cliques(machine, usable).size() > 1) {
+    seen_.skipped.push_back(
+        {Check::pes, "NVSHMEM needs peer access between the two GPUs", usable, true});
+    return;
+  }
   for (Job& job : form_jobs(machine, usable, request.pes)) {
     // PEs that share a GPU take turns on it, and so wait longer for one another.
     job.timeout = settings.timeout * (1 + job.sharers() / 8);
-    exercises_.emplace_back(machine, std::move(job), settings.seed);
+    exercises_.emplace_back(machine, std::move(job), settings.seed, purpose);
     for (const int gpu : exercises_.back().gpus()) std::erase(usable, gpu);
   }
   if (!usable.empty()) {
@@ -142,13 +148,12 @@ void PeCheck::start_early(Clock::time_point deadline) {
 
 Observations PeCheck::run(process::SpareHelpers* spare) {
   std::vector<Observations> results(exercises_.size());
-  for_all_exercises(
-      [&](std::size_t i) { results[i] = exercises_[i].run(make_team_, hello_, spare); });
+  for_all_exercises([&](std::size_t i) { results[i] = exercises_[i].run(make_team_, spare); });
   bool any_ran = false;
   for (Observations& result : results) {
-    any_ran = any_ran || result.skipped.empty();
+    any_ran = any_ran || !result.proofs.empty();
     for (Skip& skip : std::exchange(result.skipped, {})) {
-      skip.wanted = skip.wanted || named_;
+      skip.wanted = skip.wanted || (named_ && result.proofs.empty());
       add_skip(seen_.skipped, std::move(skip));
     }
     seen_.append(result);

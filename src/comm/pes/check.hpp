@@ -10,8 +10,8 @@ struct Settings {
   Seconds timeout{10};  ///< a PE that keeps the others waiting this long has hung
 };
 
-/// The `pes` check on some GPUs, or for `hello pes` the greetings. No member may be called from
-/// inside `Host::run_together`, which they use themselves.
+/// The `pes` check on some GPUs, the greetings of `hello pes`, or the tables of `bandwidth`. No
+/// member may be called from inside `Host::run_together`, which they use themselves.
 class PeCheck {
  public:
   /// The host and the machine must outlive it.
@@ -31,7 +31,6 @@ class PeCheck {
 
   driver::Host& host_;
   TeamFactory make_team_;
-  bool hello_;
   bool named_;
   std::vector<Exercise> exercises_;
   Observations seen_;

@@ -97,6 +97,7 @@ enum class Code {
   job_stopped,
   job_undecided,
   host_shm_small,
+  peer_congested,
   count,
 };
 
@@ -356,6 +357,13 @@ inline constexpr auto code_rows = std::to_array<CodeRow>({
     {Code::job_undecided, "job-undecided", "the job failed, and the cause is not shown",
      Component::work},
     {Code::host_shm_small, "host-shm-small", "/dev/shm is too small for NCCL", Component::machine},
+    {Code::peer_congested,
+     "peer-congested",
+     "peer copies collapse under load",
+     Component::peer_path,
+     {Code::gpu_lost, Code::throttled, Code::memory_slow, Code::nvlink_down, Code::nvlink_slow,
+      Code::peer_slow, Code::peer_wrong_wire, Code::pcie_link_degraded, Code::pcie_upstream_narrow,
+      Code::fabric_degraded}},
 });
 static_assert(has_every_row(code_rows));
 

@@ -105,7 +105,8 @@ void expose_figure(Exposition& out, const Report& report, const Measurement& eac
       {"engine", optional_name(each.engine)},
       {"direction", optional_name(each.direction)},
       {"type", optional_name(each.type)},
-      {"variant", each.all_at_once ? "all at once" : variant_label(each)},
+      {"variant",
+       each.all_at_once && each.variant == Variant::usual ? "all at once" : variant_label(each)},
       {"size", sized ? std::to_string(each.bytes.count) : ""}};
   const std::string& host = report.machine.host;
   if (is_latency(each.metric))
@@ -115,6 +116,9 @@ void expose_figure(Exposition& out, const Report& report, const Measurement& eac
     return out.set({"operations_per_second", "A rate of arithmetic; of several, the lowest."}, host,
                    labels, each.value * 1e12);
   }
+  if (unit_of(each.metric) == million_operations)
+    return out.set({"atomics_per_second", "A rate of atomic operations."}, host, labels,
+                   each.value * 1e6);
   if (unit_of(each.metric) != gigabytes_a_second) return;
   out.set({"rate_bytes_per_second", "A measured rate; of several, the lowest."}, host, labels,
           each.value * 1e9);

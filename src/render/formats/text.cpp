@@ -185,7 +185,7 @@ std::string text(const Report& report, TextStyle style) {
   // A later gpuvet's report is shown in full, since this one cannot tell which figures matter.
   const bool brief = style.brief && report.request.command == Command::check && !report.later.any;
   Page page{brief ? Format::brief : Format::text,
-            static_cast<std::size_t>(std::max(style.width, 40)), style.for_file};
+            static_cast<std::size_t>(std::max(style.width, 40)), style.for_file, !style.brief};
   const bool simulated = has_simulated_figures(report);
   if (simulated) {
     const std::string warning =

@@ -44,7 +44,7 @@ struct Sweep {
 std::vector<Sweep> sweeps_of(const Figures& figures) {
   std::vector<Sweep> sweeps;
   for (const Figures& column :
-       grouped(figures, [](const Measurement* each) { return each->metric; })) {
+       grouped(figures, [](const Measurement* each) { return series_of(*each); })) {
     Sweep& sweep = sweeps.emplace_back(Sweep{column.front()->metric, best_wire_evidence(column)});
     for (const Figures& runs :
          grouped(column, [](const Measurement* each) { return each->bytes; })) {
@@ -54,8 +54,8 @@ std::vector<Sweep> sweeps_of(const Figures& figures) {
   const auto place = [](const Sweep& sweep) {
     return std::pair(sweep.metric == Metric::staged, sweep.metric);
   };
-  std::sort(sweeps.begin(), sweeps.end(),
-            [&](const Sweep& one, const Sweep& other) { return place(one) < place(other); });
+  std::stable_sort(sweeps.begin(), sweeps.end(),
+                   [&](const Sweep& one, const Sweep& other) { return place(one) < place(other); });
   return sweeps;
 }
 
@@ -66,7 +66,14 @@ std::string staging_name(Metric metric) {
 }
 
 /// The two lines above a column.
-std::pair<std::string, std::string> column_heading(const Sweep& sweep) {
+std::pair<std::string, std::string> column_heading(const Sweep& sweep, bool any_pageable) {
+  const Measurement& sample = *sweep.wire_figure;
+  if (any_pageable && !is_duplex(sweep.metric))
+    return {std::string(row_of(sweep.metric).label), sample.pageable ? "pageable" : "pinned"};
+  if (check_of(sweep.metric) == Check::pes) {
+    return {std::string(row_of(sweep.metric).label),
+            sample.scope ? std::string(name_of(*sample.scope)) : "stream"};
+  }
   if (is_staged(sweep.metric)) return {"through host (PCIe)", staging_name(sweep.metric)};
   switch (sweep.metric) {
     case Metric::peer:
@@ -89,15 +96,18 @@ std::pair<std::string, std::string> column_heading(const Sweep& sweep) {
 /// The columns of one table, and the comparisons between them.
 class SweepTable {
  public:
-  SweepTable(const Figures& figures, std::uint64_t scale)
+  SweepTable(const Figures& figures, std::uint64_t scale, bool every_speed_up)
       : sweeps_(sweeps_of(figures)), scale_(scale) {
     if (sweeps_.front().metric != Metric::peer) return;
     slower_ = those(sweeps_, [](const Sweep& sweep) { return is_staged(sweep.metric); });
+    // The last is the pipelined path, which is the best that PCIe can do.
+    if (!every_speed_up && !slower_.empty()) slower_ = {slower_.back()};
   }
 
   Table table() const {
     Table table{{{Align::right, 7}}, headings(), 2};
-    table.columns.resize(sweeps_.size() + slower_.size() + 1, {Align::right, 8});
+    table.columns.resize(sweeps_.size() + slower_.size() + 1,
+                         {Align::right, sweeps_.size() > 6 ? 6U : 8U});
     table.columns.push_back({});
     table.columns.push_back({Align::left});
     std::set<Bytes> sizes;
@@ -125,8 +135,11 @@ class SweepTable {
       }
       rows[1].push_back({below, Tone::faint});
     };
-    for (const Sweep& sweep : sweeps_) std::apply(add, column_heading(sweep));
-    for (const Sweep* sweep : slower_) add("speed-up over", staging_name(sweep->metric));
+    const bool any_pageable = std::ranges::any_of(
+        sweeps_, [](const Sweep& sweep) { return sweep.wire_figure->pageable; });
+    for (const Sweep& sweep : sweeps_) std::apply(add, column_heading(sweep, any_pageable));
+    for (const Sweep* sweep : slower_)
+      slower_.size() == 1 ? add("", "speed-up") : add("speed-up over", staging_name(sweep->metric));
     add("", "spread");
     return rows;
   }
@@ -146,7 +159,8 @@ class SweepTable {
         continue;
       }
       const Tone tone = runs->worst >= Status::warn ? status_cell(runs->worst).tone : Tone::plain;
-      cells.push_back({figure(runs->middle->value), tone});
+      const double value = runs->middle->value;
+      cells.push_back({value < 0.01 ? fmt::format("{:.4f}", value) : figure(value), tone});
       all = {nullptr, std::max(all.movement, runs->movement), std::max(all.spread, runs->spread),
              std::max(all.worst, runs->worst)};
     }
@@ -170,15 +184,24 @@ class SweepTable {
   std::vector<const Sweep*> slower_;  ///< what the direct path is compared with
 };
 
-std::string sweep_convention(const Request& request, const Figures& figures) {
+std::string sweep_convention(const Request& request, const Figures& figures, bool verbose) {
   const auto any = [&](auto test) {
     return std::any_of(figures.begin(), figures.end(),
                        [&](const Measurement* each) { return test(each->metric); });
   };
-  const bool duplex = any(is_duplex);
+  const Metric first = figures.front()->metric;
+  std::string unit = fmt::format("GB/s, {}.", counting_of(first));
+  if (is_duplex(first)) unit = "GB/s, the sum of both directions.";
+  if (is_latency(first)) unit = "Microseconds for one call, which is complete before the next.";
   return joined(
-      {fmt::format("GB/s, {}.", counting_of(figures.front()->metric)),
-       duplex ? "Duplex is the sum of both directions." : "",
+      {unit, any(is_duplex) && !is_duplex(first) ? "Duplex is the sum of both directions." : "",
+       first == Metric::put
+           ? "Many transfers are under way at once. From a kernel, a thread, a warp "
+             "or a block makes each call, and one call moves at most 2 KiB."
+           : "",
+       any([](Metric metric) { return metric == Metric::peer; }) && any(is_staged) && !verbose
+           ? "The speed-up is the direct rate over the pipelined one."
+           : "",
        any(is_staged) ? "The host path copies to pinned memory and on, over PCIe." : "",
        "Spread is the widest in the row.",
        request.repeat > 1
@@ -209,6 +232,12 @@ Cell criterion_cell(CriterionStatus status) {
 
 std::string sweep_title(const Measurement& first) {
   const std::string gpus = gpus_phrase(first.gpus);
+  if (check_of(first.metric) == Check::pes && first.tool.empty()) {
+    return fmt::format("NVSHMEM, {}",
+                       is_pair(first.gpus)
+                           ? fmt::format("GPU {} to GPU {}", first.gpus[0], first.gpus[1])
+                           : "two PEs on " + gpus);
+  }
   if (scope_of(first.metric) == Scope::host) return "Between the host and " + gpus;
   if (check_of(first.metric) == Check::memory) return "Inside " + gpus;
   if (is_collective(first.metric))
@@ -218,27 +247,32 @@ std::string sweep_title(const Measurement& first) {
 }
 
 std::vector<Figures> rates_by_place(const Report& report) {
+  const bool of_pes = has(report.request.paths, Path::nvshmem);
   const Figures rates = those(report.seen.measurements, [&](const Measurement& each) {
-    return !is_latency(each.metric) && !is_way_back(report.request, each);
+    return (of_pes || !is_latency(each.metric)) && !is_way_back(report.request, each);
   });
-  return grouped(
-      rates, [](const Measurement* each) { return std::pair(check_of(each->metric), each->gpus); });
+  return grouped(rates, [&](const Measurement* each) {
+    return std::tuple(check_of(each->metric), each->gpus, of_pes && is_duplex(each->metric),
+                      is_latency(each->metric));
+  });
 }
 
 void add_sweeps(Page& page, const Report& report, const Figures& figures) {
-  const SweepTable sweeps(figures, report.machine.scale);
+  const Measurement& first = *figures.front();
+  const SweepTable sweeps(figures, report.machine.scale, page.verbose);
   page.add(sweeps.table());
-  page.add(Footnote{sweep_convention(report.request, figures)});
-  if (is_collective(figures.front()->metric)) add_nccl_setup(page, report);
-  if (proves_only_data(*figures.front())) return;
+  page.add(Footnote{sweep_convention(report.request, figures, page.verbose)});
+  if (is_collective(first.metric)) add_nccl_setup(page, report);
+  if (proves_only_data(first) || row_of(first.metric).judging == Judging::none) return;
   add_link_rates(page, report, sweeps.largest());
 }
 
 void add_bandwidth(Page& page, const Report& report) {
   for (const Figures& figures : rates_by_place(report)) {
-    const std::optional<Engine> engine = figures.front()->engine;
-    page.add(Heading{sweep_title(*figures.front()),
-                     engine ? fmt::format("by {}", engine_name(*engine)) : ""});
+    const Measurement& first = *figures.front();
+    const bool one_engine = first.engine && check_of(first.metric) != Check::pes;
+    page.add(Heading{sweep_title(first),
+                     one_engine ? fmt::format("by {}", engine_name(*first.engine)) : ""});
     add_sweeps(page, report, figures);
   }
 }

@@ -126,7 +126,8 @@ bool passes_a_degraded_link(const Report& report, const Figures& figures) {
 
 std::string gpus_of_row(const Figures& figures) {
   const Measurement& first = *figures.front();
-  if (is_inside_one_gpu(first) || !is_between_gpus(first)) {
+  const bool one_of_a_load = first.metric == Metric::peer_together && is_pair(first.gpus);
+  if (!one_of_a_load && (is_inside_one_gpu(first) || !is_between_gpus(first))) {
     std::vector<int> gpus;
     for (const Measurement* each : figures)
       gpus.insert(gpus.end(), each->gpus.begin(), each->gpus.end());

@@ -90,6 +90,21 @@ void add_quoted_figures(Page& page, const Report& report, const Figures& largest
   if (!sentences.empty()) add_rate_fact(page, "Tutorials", joined(sentences, " "));
 }
 
+void add_cost_of_pageable(Page& page, const Figures& largest) {
+  std::vector<std::string> shares;
+  for (const Measurement* each : largest) {
+    const Measurement* pinned = figure_for(largest, each->metric);
+    if (!each->pageable || pinned == nullptr || pinned->pageable) continue;
+    shares.push_back(fmt::format("{} {}", percent(each->value / pinned->value),
+                                 each->metric == Metric::host_to_gpu ? "to the GPU" : "from it"));
+  }
+  if (shares.empty()) return;
+  add_rate_fact(page, "Pageable",
+                fmt::format("Memory from malloc reaches {}, of the rate with cudaMallocHost. The "
+                            "driver copies it through a pinned buffer of its own.",
+                            joined(shares, " and ")));
+}
+
 }  // namespace
 
 void add_link_rates(Page& page, const Report& report, const Figures& largest) {
@@ -104,6 +119,8 @@ void add_link_rates(Page& page, const Report& report, const Figures& largest) {
   const Measurement* staged = column_of(largest, Metric::staged);
   add_three_rates(page, report,
                   lead.metric == Metric::staged_serial && staged != nullptr ? *staged : lead);
+  add_cost_of_pageable(page, largest);
+  if (!page.verbose) return;
   if (staged == nullptr) staged = column_of(largest, Metric::staged_serial);
   if (lead.metric == Metric::peer && staged != nullptr && staged->value > 0) {
     add_rate_fact(page, "Speed-up",

@@ -30,7 +30,7 @@ class Slots {
  public:
   void add(Origin origin, Way way, Form form, Bytes size, Bytes target_skew = {},
            Bytes source_skew = {}) {
-    const Bytes margin = form == Form::flagged ? Bytes{} : guard;
+    const Bytes margin = form == Form::flagged || form == Form::signalled ? Bytes{} : guard;
     const Span whole{block_, (margin * 2 + target_skew + size).rounded_up(guard)};
     const Bytes start = whole.start + margin;
     each_.push_back({origin, way, form, whole, {start + target_skew, size}, start + source_skew});
@@ -78,16 +78,18 @@ Slots unfinished_puts(const Exercise& exercise, Origin origin) {
 
 Slots flagged_puts(const Exercise& exercise) {
   Slots slots;
-  for (const Origin origin : {Origin::kernel, Origin::kernel, Origin::kernel, Origin::host}) {
-    if (exercise.may_call(origin))
-      slots.add(origin, Way::put, Form::flagged, scaled(exercise, kib(64)));
-  }
+  const Bytes size = scaled(exercise, kib(64));
+  for (const Form form : {Form::flagged, Form::flagged, Form::signalled, Form::signalled})
+    slots.add(Origin::kernel, Way::put, form, size);
+  if (exercise.may_call(Origin::host)) slots.add(Origin::host, Way::put, Form::flagged, size);
   return slots;
 }
 
 std::string describe(const Slot& slot, std::string_view when) {
   std::string what = fmt::format("{} of one int", name_of(slot.way));
-  if (slot.form != Form::integer) {
+  if (slot.form == Form::signalled) {
+    what = fmt::format("put-with-signal of {} bytes", slot.target.size.count);
+  } else if (slot.form != Form::integer) {
     what = fmt::format("{}blocking {} of {} bytes", slot.form == Form::blocking ? "" : "non-",
                        name_of(slot.way), slot.target.size.count);
   }
@@ -235,27 +237,29 @@ void check_barrier(Exercise& exercise, Origin origin) {
 }
 
 void check_fence(Exercise& exercise) {
-  exercise.begin("put, fence and flag");
+  exercise.begin("put with a signal");
   Pass pass(exercise, flagged_puts(exercise), Pass::witness);
   exercise.turn([&](int pe) { return Script{pass.watch(pe)}; });
   const Origin last = exercise.may_call(Origin::host) ? Origin::host : Origin::kernel;
   exercise.turn([&](int pe) { return followed_by(pass.transfers(pe), Verb::quiet, last); });
   const auto ended = exercise.turn([](int) { return Script{{.verb = Verb::end_watch}}; });
-  pass.inspect(Pass::landing, "with a fence and a flag", nothing);
+  pass.inspect(Pass::landing, "with a signal", nothing);
   if (!exercise.seen().defects.empty()) return;
 
-  // Every flag did arrive, so a PE that gave up on one met a slow sender, which proves nothing.
+  // Every signal did arrive, so a PE that gave up on one met a slow sender, which proves nothing.
   const auto saw_all = [&](int pe) { return ended[static_cast<std::size_t>(pe)][0].count == 0; };
-  pass.inspect(Pass::witness, "its flag seen before its data", nothing,
+  pass.inspect(Pass::witness, "its signal seen before its data", nothing,
                [&](int pe, const Slot&) { return saw_all(pe); });
   for (int pe = 0; pe < exercise.size(); ++pe) {
     if (saw_all(pe)) continue;
     exercise.seen().skipped.push_back(
-        {Check::pes, "the order of flag and data: the senders were too slow to be watched",
+        {Check::pes, "the order of signal and data: the senders were too slow to be watched",
          exercise.gpus(), true});
     return;
   }
-  exercise.prove("after nvshmem_fence, data always arrived before the flag that followed it");
+  exercise.prove(
+      "data was whole whenever its signal was seen, after a put-with-signal and after "
+      "nvshmem_fence");
 }
 
 }  // namespace

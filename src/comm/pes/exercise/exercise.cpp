@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "driver/cuda.hpp"
+#include "measure/samples.hpp"
 #include "model/values/text.hpp"
 
 namespace gpuvet::pes {
@@ -33,8 +34,8 @@ std::string excuse_for(const Failure& failure, const Job& job) {
 
 }  // namespace
 
-Exercise::Exercise(const Machine& machine, Job job, Seed seed)
-    : machine_(machine), job_(std::move(job)), next_seed_(seed) {}
+Exercise::Exercise(const Machine& machine, Job job, Seed seed, Purpose purpose)
+    : machine_(machine), job_(std::move(job)), next_seed_(seed), purpose_(std::move(purpose)) {}
 
 /// Whatever goes wrong is recorded, and ends the team.
 void Exercise::attempt(const std::function<void()>& work) {
@@ -75,11 +76,11 @@ bool Exercise::was_slow_to_start() const {
   return !seen_.failures.empty() && is_slow_start(seen_.failures.front());
 }
 
-void Exercise::start_again(const TeamFactory& make_team, bool hello_only) {
+void Exercise::start_again(const TeamFactory& make_team) {
   const std::string first = seen_.failures.front().message;
   seen_.failures.clear();
   job_.patient = true;
-  if (launch(make_team)) attempt([&] { start(hello_only); });
+  if (launch(make_team)) attempt([&] { start(); });
   if (!started_) return;
   seen_.notes.push_back(
       fmt::format("NVSHMEM was slow to start ({}), and started at the second try.", first));
@@ -92,16 +93,15 @@ void Exercise::hand_over(process::SpareHelpers& spare) {
   }
 }
 
-Observations Exercise::run(const TeamFactory& make_team, bool hello_only,
-                           process::SpareHelpers* spare) {
+Observations Exercise::run(const TeamFactory& make_team, process::SpareHelpers* spare) {
   // Those that this thread starts can die with it.
   const bool outlive_this_call = team_ != nullptr;
   if (!launched_) launch(make_team);
-  if (team_) attempt([&] { start(hello_only); });
+  if (team_) attempt([&] { start(); });
   // Between nodes, all ranks must start again together, and their coordinator sees to that.
   const bool again = was_slow_to_start() && !job_.remote;
-  if (again) start_again(make_team, hello_only);
-  if (team_) attempt([&] { put_through(hello_only); });
+  if (again) start_again(make_team);
+  if (team_) attempt([&] { put_through(); });
   if (team_ && outlive_this_call && !again && seen_.defects.empty() && spare != nullptr &&
       spare->wanted())
     hand_over(*spare);
@@ -109,13 +109,24 @@ Observations Exercise::run(const TeamFactory& make_team, bool hello_only,
   return std::move(seen_);
 }
 
-void Exercise::put_through(bool hello_only) {
-  with_memory(hello_only ? kib(1) : consistency_memory(*this), [&] {
-    hello_only ? greet(*this) : check_consistency(*this);
-    total_errors();
-  });
-  if (!hello_only && seen_.defects.empty()) {
-    with_memory(speed_memory(*this, timed_size_), [&] { measure_speed(*this, timed_size_); });
+void Exercise::put_through() {
+  if (purpose_.sizes.empty()) {
+    with_memory(purpose_.hello ? kib(1) : consistency_memory(*this), [&] {
+      purpose_.hello ? greet(*this) : check_consistency(*this);
+      total_errors();
+    });
+  } else {
+    with_memory(timed_size_, [&] { measure_tables(*this, purpose_, timed_size_); });
+  }
+  if (!purpose_.hello && purpose_.sizes.empty() && seen_.defects.empty()) {
+    with_memory(speed_memory(*this, timed_size_), [&] {
+      measure_speed(*this, timed_size_);
+      // Between nodes, what these can do depends on the transport.
+      if (job_.remote) return;
+      if (seen_.defects.empty()) check_all_to_all(*this, timed_size_);
+      if (seen_.defects.empty()) check_atomics(*this);
+      if (seen_.defects.empty()) time_signals(*this);
+    });
   }
   begin("nvshmem_finalize");
   turn([](int) { return Script{{.verb = Verb::finalize}}; });
@@ -130,15 +141,16 @@ void Exercise::open_gpus() {
   opened_ = true;
 }
 
-void Exercise::start(bool hello_only) {
+void Exercise::start() {
   if (!opened_) open_gpus();
   Bytes room{std::numeric_limits<std::uint64_t>::max()};
   for (const Answers& answers : turn([](int) { return Script{{.verb = Verb::free_memory}}; })) {
     room = std::min(room, answers[0].bytes / static_cast<std::uint64_t>(job_.sharers()) / 2);
   }
   timed_size_ = timed_size(*this, room);
-  const Bytes heap =
-      hello_only ? mib(1) : std::max(consistency_memory(*this), speed_memory(*this, timed_size_));
+  Bytes heap = std::max(consistency_memory(*this), speed_memory(*this, timed_size_));
+  if (purpose_.hello) heap = mib(1);
+  if (!purpose_.sizes.empty()) heap = timed_size_ = tables_memory(*this, purpose_, room);
 
   begin("nvshmem_init");
   const auto said = turn([&](int) { return Script{{.verb = Verb::init, .at = {{}, heap}}}; });
@@ -251,6 +263,45 @@ void Exercise::judge(int wanted, int found, const BadTransfer& blame) {
 
 void Exercise::prove(std::string what) {
   if (seen_.defects.empty()) seen_.proofs.push_back({Check::pes, gpus(), std::move(what)});
+}
+
+void Exercise::measure(Measurement figure, int count,
+                       const std::function<std::optional<double>()>& sample) {
+  begin(fmt::format("timing {} {}", name_of(figure.metric), variant_label(figure)));
+  measure::Samples samples;
+  for (int taken = 0; taken <= count; ++taken) {
+    const std::optional<double> value = sample();
+    if (!value) return;
+    if (taken > 0) samples.add(*value);
+  }
+  samples.summarise(figure);
+  seen_.measurements.push_back(std::move(figure));
+}
+
+Measurement Exercise::figure_of(Metric metric, std::vector<int> pes, Origin origin,
+                                Bytes size) const {
+  Measurement figure{.metric = metric,
+                     .engine = origin == Origin::kernel ? Engine::sm : Engine::copy,
+                     .bytes = size,
+                     .verified = true};
+  if (pes.empty()) figure.gpus = gpus();
+  for (int& pe : pes) {
+    figure.gpus.push_back(job_.gpu(pe).index);
+    pe += job_.first_pe;
+  }
+  figure.pes = std::move(pes);
+  return figure;
+}
+
+Seconds Exercise::time_together(const std::vector<Answers>& said) const {
+  std::map<int, Seconds> by_gpu;
+  Seconds longest{};
+  for (int pe = 0; pe < size(); ++pe) {
+    Seconds& own = by_gpu[job_.gpu(pe).index];
+    for (const Answer& answer : said.at(static_cast<std::size_t>(pe))) own += answer.time;
+    longest = std::max(longest, own);
+  }
+  return longest;
 }
 
 void Exercise::record(Failure failure) {

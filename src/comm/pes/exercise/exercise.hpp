@@ -18,19 +18,25 @@ struct BadTransfer {
   std::string what;  ///< "a put of one int"
 };
 
+/// What the PEs are started for.
+struct Purpose {
+  bool hello = false;        ///< only the greetings
+  std::vector<Bytes> sizes;  ///< with any, only the tables of `bandwidth --path nvshmem`
+  int repeat = 1;
+};
+
 class Exercise {
  public:
-  Exercise(const Machine& machine, Job job, Seed seed);
+  Exercise(const Machine& machine, Job job, Seed seed, Purpose purpose = {});
 
   /// Starts the PEs' processes, which die with the calling thread. Returns whether it could.
   bool launch(const TeamFactory& make_team);
   /// Has launched PEs make their contexts ahead of `run`, which reports what went wrong. If they
   /// have not by `deadline` they are stopped, and `run` starts others.
   void start_early(Clock::time_point deadline);
-  /// The whole check, or the greetings alone. Whatever goes wrong is in the result. If
+  /// Whatever goes wrong is in the result. If
   /// nothing does, the processes that `launch` started go to `spare`.
-  Observations run(const TeamFactory& make_team, bool hello_only,
-                   process::SpareHelpers* spare = nullptr);
+  Observations run(const TeamFactory& make_team, process::SpareHelpers* spare = nullptr);
 
   // For the stages.
   const Machine& machine() const { return machine_; }
@@ -54,15 +60,22 @@ class Exercise {
   bool judge(const Call& call, const Answer& answer, const std::function<BadTransfer()>& blame);
   void judge(int wanted, int found, const BadTransfer& blame);
   void prove(std::string what);
+  /// Files the median of `count` samples as `figure`, after one to warm up. `sample` gives nothing
+  /// when its data was wrong, and nothing is filed then.
+  void measure(Measurement figure, int count, const std::function<std::optional<double>()>& sample);
+  /// A figure between two PEs, or of all of them, whose values are still to come.
+  Measurement figure_of(Metric metric, std::vector<int> pes, Origin origin, Bytes size) const;
+  /// How long the PEs' timed calls took together. PEs that share a GPU take turns on it.
+  Seconds time_together(const std::vector<Answers>& said) const;
 
  private:
   void attempt(const std::function<void()>& work);
   void open_gpus();
-  void start(bool hello_only);
+  void start();
   bool was_slow_to_start() const;
-  void start_again(const TeamFactory& make_team, bool hello_only);
+  void start_again(const TeamFactory& make_team);
   void hand_over(process::SpareHelpers& spare);
-  void put_through(bool hello_only);
+  void put_through();
   void with_memory(Bytes size, const std::function<void()>& work);
   void total_errors();
   Defect& add_defect(const BadTransfer& blame, std::uint64_t bad_words);
@@ -71,6 +84,7 @@ class Exercise {
   const Machine& machine_;
   Job job_;
   Seed next_seed_;
+  Purpose purpose_;
   std::unique_ptr<Team> team_;
   bool launched_ = false;
   bool opened_ = false;
@@ -93,5 +107,15 @@ void check_consistency(Exercise& exercise);
 Bytes timed_size(const Exercise& exercise, Bytes room);
 Bytes speed_memory(const Exercise& exercise, Bytes timed);
 void measure_speed(Exercise& exercise, Bytes timed);
+/// These work in the same allocation, and add their own figures.
+void check_all_to_all(Exercise& exercise, Bytes timed);
+void check_atomics(Exercise& exercise);
+void time_signals(Exercise& exercise);
+/// The most of it that the last two need.
+constexpr Bytes small_stage_memory = kib(2);
+
+/// `room` is the most that one PE may take.
+Bytes tables_memory(const Exercise& exercise, const Purpose& purpose, Bytes room);
+void measure_tables(Exercise& exercise, const Purpose& purpose, Bytes memory);
 
 }  // namespace gpuvet::pes

@@ -1,15 +1,14 @@
-// The bandwidth of put and get and the latency of put, both ways round a ring, one pair at a time.
+// The bandwidth of put and get and their latency, both ways round a ring, one pair at a time.
 
 #include <fmt/format.h>
 
 #include "comm/pes/exercise/exercise.hpp"
-#include "measure/samples.hpp"
 #include "model/topology.hpp"
 
 namespace gpuvet::pes {
 namespace {
 
-constexpr std::size_t samples_taken = 5;
+constexpr int samples_taken = 5;
 constexpr Bytes least_timed{16};
 
 struct Trial {
@@ -21,18 +20,22 @@ struct Trial {
 
 /// One transfer of fresh data, checked where it lands. Empty when it was wrong.
 std::optional<Seconds> sample(Exercise& exercise, int from, int to, const Trial& trial) {
-  const bool put = trial.metric != Metric::get;
+  const bool put = trial.metric != Metric::get && trial.metric != Metric::get_latency;
   const Seed seed = exercise.fresh_seed();
   const Span target{from == to ? trial.size : Bytes{}, trial.size};
   const Call fill{.verb = Verb::fill, .at = {{}, trial.size}, .seed = seed};
-  const Call timed{.verb = Verb::timed,
-                   .origin = trial.origin,
-                   .way = put ? Way::put : Way::get,
-                   .form = trial.form,
-                   .peer = put ? to : from,
-                   .at = target,
-                   .seed = seed,
-                   .to_the_end = exercise.job().remote};
+  const Call timed{
+      .verb = Verb::timed,
+      .origin = trial.origin,
+      .way = put ? Way::put : Way::get,
+      .form = trial.form,
+      .peer = put ? to : from,
+      .at = target,
+      .seed = seed,
+      .to_the_end = exercise.job().remote,
+      .piece = trial.metric == Metric::get_latency ? word_size : Bytes{},
+      .scope = trial.metric == Metric::get_latency ? ThreadGroup::thread : ThreadGroup::block,
+      .serial = trial.metric == Metric::get_latency};
   const Call verify{.verb = Verb::verify, .at = target, .seed = seed};
 
   const Answers sender = exercise.solo(from, put ? Script{fill, timed} : Script{fill});
@@ -47,29 +50,18 @@ std::optional<Seconds> sample(Exercise& exercise, int from, int to, const Trial&
 }
 
 void measure_trial(Exercise& exercise, int from, int to, const Trial& trial) {
-  exercise.begin(fmt::format("timing {} {}", name_of(trial.metric), name_of(trial.origin)));
-  measure::Samples samples;
-  for (std::size_t taken = 0; taken <= samples_taken; ++taken) {
+  const bool latency = is_latency(trial.metric);
+  Measurement figure =
+      exercise.figure_of(trial.metric, {from, to}, trial.origin, latency ? word_size : trial.size);
+  figure.variant = from_any_name<Variant>(name_of(trial.origin));
+  exercise.measure(std::move(figure), samples_taken, [&]() -> std::optional<double> {
     const std::optional<Seconds> time = sample(exercise, from, to, trial);
-    if (!time) return;
-    if (taken == 0) continue;  // the warm-up
+    if (!time) return std::nullopt;
     // A machine that is scaled down runs through time as much faster.
     const Seconds each_word =
         exercise.machine().unscaled(*time) / (trial.size.real() / word_size.real());
-    samples.add(is_latency(trial.metric) ? each_word.count() * 1e6 : (trial.size / *time).gbps);
-  }
-
-  const Job& job = exercise.job();
-
-  exercise.seen().measurements.push_back(
-      {.metric = trial.metric,
-       .gpus = {job.gpu(from).index, job.gpu(to).index},
-       .engine = trial.origin == Origin::kernel ? Engine::sm : Engine::copy,
-       .bytes = is_latency(trial.metric) ? word_size : trial.size,
-       .verified = true,
-       .pes = {job.first_pe + from, job.first_pe + to},
-       .variant = from_any_name<Variant>(name_of(trial.origin))});
-  samples.summarise(exercise.seen().measurements.back());
+    return latency ? each_word.count() * 1e6 : (trial.size / *time).gbps;
+  });
 }
 
 /// Each PE and the next, and then the other way, less those pairs whose GPUs have been covered.
@@ -109,7 +101,7 @@ Bytes timed_size(const Exercise& exercise, Bytes room) {
 }
 
 Bytes speed_memory(const Exercise& exercise, Bytes timed) {
-  return timed * (exercise.size() == 1 ? 2 : 1);
+  return std::max(timed * (exercise.size() == 1 ? 2 : 1), small_stage_memory);
 }
 
 void measure_speed(Exercise& exercise, Bytes timed) {
@@ -124,6 +116,8 @@ void measure_speed(Exercise& exercise, Bytes timed) {
     measure_trial(
         exercise, from, to,
         {Metric::put_latency, Origin::kernel, Form::word_by_word, latency_size(exercise)});
+    measure_trial(exercise, from, to,
+                  {Metric::get_latency, Origin::kernel, Form::blocking, latency_size(exercise)});
   }
 }
 

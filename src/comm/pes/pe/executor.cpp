@@ -114,6 +114,9 @@ Answer Executor::execute(const Call& call) {
     case Verb::watch:
       library_.watch(call);
       break;
+    case Verb::echo:
+      library_.echo(call);
+      break;
     case Verb::end_watch:
       return {.count = library_.end_watch()};
   }

@@ -30,7 +30,8 @@ class Library {
   virtual void quiet(Origin origin) = 0;
   virtual void barrier(Origin origin) = 0;
   virtual void watch(const Call& call) = 0;
-  /// The number of slots that the watch gave up on.
+  virtual void echo(const Call& call) = 0;
+  /// Waits for a watch or an echo. Returns how many signals were given up on since the last call.
   virtual int end_watch() = 0;
 };
 

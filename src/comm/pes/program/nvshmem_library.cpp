@@ -7,7 +7,6 @@
 #include <bit>
 
 #include "comm/pes/pe/executor.hpp"
-#include "comm/pes/program/device_calls.hpp"
 #include "comm/pes/team.hpp"
 
 namespace gpuvet::pes {
@@ -63,32 +62,40 @@ void from_host(const device::Transfer& each, const Call& call, cudaStream_t stre
   }
 }
 
-void on_stream(const device::Transfer& each, Form form, int value, cudaStream_t stream) {
+void on_stream(const device::Transfer& each, const Call& call, cudaStream_t stream) {
   const auto [to, from, bytes, peer, put] = each;
-  if (form == Form::integer) {
-    put ? nvshmemx_int_p_on_stream(as_int(to), value, peer, stream)
-        : store(to, nvshmemx_int_g_on_stream(as_int(from), peer, stream), stream);
-  } else if (form == Form::blocking) {
-    (put ? nvshmemx_putmem_on_stream : nvshmemx_getmem_on_stream)(to, from, bytes, peer, stream);
-  } else {
-    (put ? nvshmemx_putmem_nbi_on_stream : nvshmemx_getmem_nbi_on_stream)(to, from, bytes, peer,
-                                                                          stream);
+  if (call.form == Form::integer) {
+    return put ? nvshmemx_int_p_on_stream(as_int(to), call.value, peer, stream)
+               : store(to, nvshmemx_int_g_on_stream(as_int(from), peer, stream), stream);
+  }
+  const auto move = call.form == Form::blocking
+                        ? (put ? nvshmemx_putmem_on_stream : nvshmemx_getmem_on_stream)
+                        : (put ? nvshmemx_putmem_nbi_on_stream : nvshmemx_getmem_nbi_on_stream);
+  const std::size_t piece = call.piece == Bytes{} ? bytes : call.piece.count;
+  for (int round = 0; round < call.count; ++round) {
+    for (std::size_t at = 0; at < bytes; at += piece)
+      move(to + at, from + at, std::min(piece, bytes - at), peer, stream);
   }
 }
 
-void from_kernel(const device::Transfer& each, const Call& call, cudaStream_t stream) {
-  switch (call.form) {
-    case Form::integer:
-      return device::move_int(each, call.value, stream);
-    case Form::blocking:
-      return device::move_blocking(each, stream);
-    case Form::non_blocking:
-      return device::move_non_blocking(each, stream);
-    case Form::flagged:
-      return device::put_flagged(each, stream);
-    case Form::word_by_word:
-      return device::put_word_by_word(each, call.seed, stream);
-  }
+device::Pieces pieces_of(const Call& call) {
+  constexpr std::array threads{1U, 32U, 0U};
+  return {call.piece.count, threads.at(static_cast<std::size_t>(call.scope)),
+          call.form == Form::blocking, call.serial};
+}
+
+device::Atomics atomics_of(const Call& call, char* memory) {
+  const auto word_at = [&](Bytes offset) {
+    return reinterpret_cast<unsigned*>(memory + offset.count);
+  };
+  return {.operation = static_cast<device::Atomic>(static_cast<int>(call.form) -
+                                                   static_cast<int>(Form::add)),
+          .word = word_at(call.at.start),
+          .fetched_sum = word_at(call.source),
+          .addend = call.form == Form::add ? static_cast<unsigned>(call.value) : 0,
+          .count = static_cast<unsigned>(call.count),
+          .peer = call.peer,
+          .serial = call.serial};
 }
 
 }  // namespace
@@ -116,6 +123,7 @@ Identity NvshmemLibrary::init(driver::Context& context, cu::Stream stream) {
   watch_stream_ = context.make_stream();
   given_up_ = context.allocate(word_size);
   check(given_up_ ? device::load_kernels() : cudaErrorMemoryAllocation, "cudaFuncGetAttributes");
+  check(cudaMemsetAsync(patience().given_up, 0, sizeof(int), runtime(stream)), "cudaMemsetAsync");
 
   static nvshmemx_uniqueid_t id;  // NVSHMEM keeps a pointer to it
   id_.copy(reinterpret_cast<char*>(&id), sizeof id);
@@ -142,11 +150,39 @@ void NvshmemLibrary::transfer(const Call& call) {
   const device::Transfer each{memory_ + call.at.start.count, memory_ + call.source.count,
                               call.at.size.count, call.peer, call.way == Way::put};
   if (call.origin == Origin::host) return from_host(each, call, runtime(stream_));
-  if (call.origin == Origin::stream) {
-    return on_stream(each, call.form, call.value, runtime(stream_));
-  }
-  from_kernel(each, call, runtime(stream_));
+  if (call.origin == Origin::stream) return on_stream(each, call, runtime(stream_));
+  from_kernel(each, call);
   check(cudaGetLastError(), "cudaLaunchKernel");
+}
+
+void NvshmemLibrary::from_kernel(const device::Transfer& each, const Call& call) {
+  cudaStream_t stream = runtime(stream_);
+  switch (call.form) {
+    case Form::integer:
+      return device::move_int(each, call.value, stream);
+    case Form::blocking:
+    case Form::non_blocking:
+      return device::move_bytes(each, pieces_of(call), stream);
+    case Form::flagged:
+    case Form::signalled:
+      return device::put_flagged(each, call.form == Form::signalled, stream);
+    case Form::word_by_word:
+      return device::put_word_by_word(each, call.seed, stream);
+    case Form::to_all:
+      return device::put_to_all(each, static_cast<unsigned>(place_.count), stream);
+    case Form::ping:
+      return device::ping_pong(each, patience(), stream);
+    case Form::add:
+    case Form::fetch_add:
+    case Form::compare_swap:
+      return device::run_atomics(atomics_of(call, memory_), stream);
+  }
+}
+
+device::Patience NvshmemLibrary::patience() const {
+  const auto timeout = std::chrono::duration_cast<std::chrono::nanoseconds>(longest_watch_);
+  return {static_cast<unsigned long long>(timeout.count()),
+          reinterpret_cast<int*>(given_up_.get())};
 }
 
 void NvshmemLibrary::quiet(Origin origin) {
@@ -162,10 +198,7 @@ void NvshmemLibrary::barrier(Origin origin) {
 
 void NvshmemLibrary::watch(const Call& call) {
   cudaStream_t stream = runtime(watch_stream_.get());
-  auto* const given_up = reinterpret_cast<int*>(given_up_.get());
   const auto pes = static_cast<unsigned>(place_.count);
-  const auto timeout = std::chrono::duration_cast<std::chrono::nanoseconds>(longest_watch_);
-  check(cudaMemsetAsync(given_up, 0, sizeof *given_up, stream), "cudaMemsetAsync");
   device::watch({.slots = memory_ + call.around.start.count,
                  .witness = memory_ + call.at.start.count,
                  .slot_bytes = call.at.size.count,
@@ -173,18 +206,23 @@ void NvshmemLibrary::watch(const Call& call) {
                  .pes = pes,
                  .first_word = call.around.start.count / word_size.count,
                  .backdrop = call.backdrop,
-                 .timeout_ns = static_cast<unsigned long long>(timeout.count()),
-                 .given_up = given_up},
+                 .patience = patience()},
                 stream);
+  check(cudaGetLastError(), "cudaLaunchKernel");
+}
+
+void NvshmemLibrary::echo(const Call& call) {
+  device::ping_pong({memory_ + call.at.start.count, nullptr, call.at.size.count, call.peer, true},
+                    patience(), runtime(watch_stream_.get()));
   check(cudaGetLastError(), "cudaLaunchKernel");
 }
 
 int NvshmemLibrary::end_watch() {
   cudaStream_t stream = runtime(watch_stream_.get());
   int count = 0;
-  check(cudaMemcpyAsync(&count, reinterpret_cast<int*>(given_up_.get()), sizeof count,
-                        cudaMemcpyDeviceToHost, stream),
+  check(cudaMemcpyAsync(&count, patience().given_up, sizeof count, cudaMemcpyDeviceToHost, stream),
         "cudaMemcpyAsync");
+  check(cudaMemsetAsync(patience().given_up, 0, sizeof count, stream), "cudaMemsetAsync");
   check(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
   return count;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "comm/pes/pe/library.hpp"
+#include "comm/pes/program/device_calls.hpp"
 
 namespace gpuvet::pes {
 
@@ -25,9 +26,13 @@ class NvshmemLibrary final : public Library {
   void quiet(Origin origin) override;
   void barrier(Origin origin) override;
   void watch(const Call& call) override;
+  void echo(const Call& call) override;
   int end_watch() override;
 
  private:
+  void from_kernel(const device::Transfer& each, const Call& call);
+  device::Patience patience() const;
+
   Identity place_;
   Seconds longest_watch_;
   std::string id_;
