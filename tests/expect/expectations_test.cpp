@@ -57,8 +57,7 @@ TEST(Expectations, ANameIsEnoughForEveryRateOfEveryModel) {
     for (const Metric metric : every<Metric>()) {
       // An RDMA rate is an adapter's, and only some models have rates of arithmetic.
       if (metric == Metric::rdma || check_of(metric) == Check::compute) continue;
-      EXPECT_EQ(healthy(two_named(model.name), metric) > 0,
-                !is_latency(metric) && check_of(metric) != Check::burn_in)
+      EXPECT_EQ(healthy(two_named(model.name), metric) > 0, row_of(metric).judging != Judging::none)
           << model.name << ' ' << name_of(metric);
     }
   }

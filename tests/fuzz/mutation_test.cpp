@@ -36,7 +36,8 @@ TEST(Mutations, EveryParserGivesSoundEvidenceOrAUsageError) {
   for (const Target& target : targets()) {
     const std::string sample = sample_for(target.name);
     ASSERT_NO_THROW(target.run(sample)) << target.name;
-    for (unsigned seed = 0; seed < (target.name == "everything" ? 30 : 200); seed += test::every_seed ? 1 : 3) {
+    for (unsigned seed = 0; seed < (target.name == "everything" ? 30 : 200);
+         seed += test::every_seed ? 1 : 3) {
       std::mt19937 random(seed);
       try {
         target.run(mutated(sample, random));

@@ -87,7 +87,7 @@ TEST(PeExercise, StartsEarlyOnlyWhereMemoryIsToSpareAndNeverTwice) {
     const Observations seen =
         pes.run_changing([&](int, Call& call) { opened += call.verb == Verb::open ? 1 : 0; });
     EXPECT_EQ(opened, 4);
-    EXPECT_EQ(seen.proofs.size(), 3U);
+    EXPECT_EQ(seen.proofs.size(), 4U);
   }
 }
 
@@ -102,14 +102,14 @@ TEST(PeExercise, AStartThatHangsGetsOneMoreTry) {
     });
     EXPECT_EQ(std::ranges::count_if(seen.failures, is_slow_start), hangs - 1);
     EXPECT_EQ(seen.notes.size(), hangs == 1 ? 1U : 0U);
-    EXPECT_EQ(seen.proofs.size(), hangs == 1 ? 3U : 0U);
+    EXPECT_EQ(seen.proofs.size(), hangs == 1 ? 4U : 0U);
   }
 }
 
 TEST(PeExercise, TriesEveryFormBetweenEveryOrderedPair) {
   std::set<std::tuple<int, int, Origin, Way, Form, bool>> tried;
   SimulatedPes().run_changing([&](int pe, const Call& call) {
-    if (call.verb != Verb::transfer || call.form == Form::flagged || pe == call.peer) return;
+    if (call.verb != Verb::transfer || call.form >= Form::flagged || pe == call.peer) return;
     const bool odd_offset = call.at.start.count % pes::word_size.count != 0;
     tried.emplace(pe, call.peer, call.origin, call.way, call.form, odd_offset);
   });
@@ -125,7 +125,7 @@ TEST(PeExercise, BlamesThePairOfATransferThatIsLostOrMisdirected) {
     std::vector<int> pair;
     const Observations seen = SimulatedPes("hgx-h100", 3).run_changing([&](int pe, Call& call) {
       const bool moves = call.verb == Verb::transfer || call.verb == Verb::timed;
-      if (!moves || pe == call.peer || number++ != chosen) return;
+      if (!moves || call.form >= Form::to_all || pe == call.peer || number++ != chosen) return;
       pair = call.way == Way::put ? std::vector{pe, call.peer} : std::vector{call.peer, pe};
       if (lose) call.verb = harmless;
       call.peer = 3 - pe - call.peer;
@@ -171,7 +171,7 @@ TEST(PeExercise, FindsAQuietABarrierOrAFenceThatDoesNothing) {
   };
   EXPECT_THAT(step_found(Verb::quiet), HasSubstr("after a quiet"));
   EXPECT_THAT(step_found(Verb::barrier), HasSubstr("after a barrier"));
-  EXPECT_THAT(step_found(std::nullopt), HasSubstr("flag seen before its data"));
+  EXPECT_THAT(step_found(std::nullopt), HasSubstr("signal seen before its data"));
 }
 
 /// Changes what PE 1 answers to `verb`.
@@ -187,8 +187,8 @@ TEST(PeExercise, CallsAWatchThatTimedOutIncompleteAndNotWrong) {
   const Observations seen =
       SimulatedPes("h100-vm").run(misreport(Verb::end_watch, [](auto& said) { said.count = 1; }));
   EXPECT_THAT(seen.defects, IsEmpty());
-  ASSERT_EQ(seen.skipped.size(), 1U);
-  EXPECT_TRUE(seen.skipped[0].wanted);
+  ASSERT_EQ(seen.skipped.size(), 2U);  // the order of signal and data, and the round trip
+  EXPECT_THAT(seen.skipped, testing::Each(testing::Field(&Skip::wanted, true)));
 }
 
 TEST(PeExercise, FailsAPeWithTheWrongNumber) {

@@ -26,7 +26,9 @@ TEST(SimulatedFaults, NonsenseIsRefusedWithItsCause) {
   };
   const std::vector<Case> cases{
       {"hgx-h100", {"gremlin\n"}, "fault 'gremlin\\x0"},
-      {"hgx-h100", {""}, "unknown fault; the faults are absent, aer, aliased, bad-unit, busy"},
+      {"hgx-h100",
+       {""},
+       "unknown fault; the faults are absent, aer, aliased, atomic-lost, bad-unit, busy"},
       {"hgx-h100", {"busy"}, "the key gpu is missing"},
       {"hgx-h100", {"busy:gpu"}, "write gpu=VALUE"},
       {"hgx-h100", {"busy:gpu=1,lanes=2"}, "unknown key 'lanes'; it takes gpu"},

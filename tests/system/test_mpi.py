@@ -183,7 +183,9 @@ def test_a_node_whose_nccl_starts_slowly_is_sound():
 @pytest.mark.once
 def test_a_port_that_is_down_or_a_small_dev_shm_is_not_passed_over():
     rails = ("--simulate", "hgx-h100", "--devices", "2,3", "--only", "driver", "--across")
-    assert named(cluster(3, *rails, *faults("rank=1/nic-down:nic=3")))["network-failed"] == ["sim01"]
+    assert named(cluster(3, *rails, *faults("rank=1/nic-down:nic=3")))["network-failed"] == [
+        "sim01"
+    ]
     report = cluster(3, *rails, *faults("rank=1/shm-small"))
     assert named(report) == {"host-shm-small": ["sim01"]}
     assert report["verdict"] == "incomplete"

@@ -153,7 +153,7 @@ Observations PeCheck::run(process::SpareHelpers* spare) {
   for (Observations& result : results) {
     any_ran = any_ran || !result.proofs.empty();
     for (Skip& skip : std::exchange(result.skipped, {})) {
-      skip.wanted = skip.wanted || (named_ && result.proofs.empty());
+      skip.wanted = skip.wanted || named_;
       add_skip(seen_.skipped, std::move(skip));
     }
     seen_.append(result);

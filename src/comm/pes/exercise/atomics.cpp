@@ -104,8 +104,7 @@ std::optional<Seconds> hold(Exercise& exercise, const Contest& contest) {
 
 void check_atomics(Exercise& exercise) {
   if (!has_native_atomics(exercise)) {
-    exercise.seen().skipped.push_back(
-        {Check::pes, "NVSHMEM's atomics need NVLink between the GPUs"});
+    exercise.seen().notes.emplace_back("NVSHMEM's atomics were left out where GPUs lack NVLink.");
     return;
   }
   std::vector<int> all = exercise.peers_of(exercise.size() - 1);

@@ -131,11 +131,11 @@ __global__ void ping_pong_kernel(Transfer transfer, Patience patience) {
   }
 }
 
+/// A block is one thread. The compiler would merge a warp's atomics on one word into a single one.
 __global__ void atomics_kernel(Atomics what) {
-  const unsigned all_threads = gridDim.x * blockDim.x;
   unsigned sum = 0;
   unsigned guess = 0;
-  for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < what.count; i += all_threads) {
+  for (unsigned i = blockIdx.x; i < what.count; i += gridDim.x) {
     if (what.operation == Atomic::add) nvshmem_uint_atomic_add(what.word, what.addend, what.peer);
     if (what.operation == Atomic::fetch_add) {
       // The address seems to depend on the last result, so that one call follows another.
@@ -233,8 +233,7 @@ void ping_pong(Transfer transfer, Patience patience, cudaStream_t stream) {
 }
 
 void run_atomics(Atomics what, cudaStream_t stream) {
-  const unsigned blocks = what.serial ? 1 : how_many(what.count, threads);
-  atomics_kernel<<<blocks, what.serial ? 1 : threads, 0, stream>>>(what);
+  atomics_kernel<<<what.serial ? 1 : min(what.count, 2048U), 1, 0, stream>>>(what);
 }
 
 void put_word_by_word(Transfer transfer, unsigned seed, cudaStream_t stream) {
