@@ -51,8 +51,9 @@ void measure_all_pairs_at_once(StepContext& context) {
 
 /// The other GPUs' copy engines do the work, so that the copies do not queue behind one another.
 void measure_one_with_all(StepContext& context) {
-  // Without a switch, a GPU has room for only eight peers, and it may have one already.
-  const std::size_t others = std::min<std::size_t>(context.step().gpus.size() - 1, 7);
+  // Without a switch, a GPU has room for only eight peers, and it may have two already.
+  const std::size_t count = context.step().gpus.size();
+  const std::size_t others = std::min<std::size_t>(count - 1, count % 2 == 0 ? 7 : 6);
   if (others < 2) return;
   const auto at_hub = context.buffers(context.device(0), Place::gpu, others);
   std::vector<Flow> flows;

@@ -157,11 +157,11 @@ struct Variation {
 
 /// For each path and size that is large enough to judge, how far its runs and its samples differ.
 std::vector<Variation> variations(const Inquiry& inquiry, const Report& report) {
-  std::map<std::tuple<Metric, std::vector<int>, Bytes>, std::vector<const Measurement*>> rows;
+  std::map<std::tuple<Series, std::vector<int>, Bytes>, std::vector<const Measurement*>> rows;
   for (const Measurement& figure : report.seen.measurements) {
     const expect::Grade grade = expect::grade(inquiry.rate_model(), figure);
     if (grade.primary && grade.expectation && !grade.too_small && figure.value > 0)
-      rows[{figure.metric, figure.gpus, figure.bytes}].push_back(&figure);
+      rows[{series_of(figure), figure.gpus, figure.bytes}].push_back(&figure);
   }
   std::vector<Variation> all;
   for (auto& [row, runs] : rows) {

@@ -57,7 +57,9 @@ Cause cause_of(const Signature& known, Confidence confidence) {
 std::string state_defect(const Defect& defect) {
   std::string text =
       fmt::format("In the step '{}'", defect.step.empty() ? name_of(defect.check) : defect.step);
-  if (defect.pes.size() == 2) {
+  if (defect.pes.size() == 2 && defect.pes[0] == defect.pes[1]) {
+    text += fmt::format(" on PE {}", defect.pes[0]);
+  } else if (defect.pes.size() == 2) {
     text += fmt::format(" from PE {} to PE {}", defect.pes[0], defect.pes[1]);
   } else if (defect.ranks.size() == 2) {
     text += fmt::format(" from rank {} to rank {}", defect.ranks[0], defect.ranks[1]);

@@ -74,6 +74,7 @@ Times GatedTimer::time(std::span<const Timed> work, bool blocks) {
     if (!followers.empty()) whole.start();
     for (const Timed& each : followers) order(leader, each.queue);
     for (std::size_t i = 0; i < work.size(); ++i) {
+      if (work[i].before) work[i].before();
       spans[i].start();
       work[i].enqueue();
       spans[i].end();

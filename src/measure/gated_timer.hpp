@@ -8,6 +8,7 @@ namespace gpuvet::measure {
 struct Timed {
   Queue queue;
   std::function<void()> enqueue;
+  std::function<void()> before = {};  ///< queues what must come just ahead of it, untimed
 };
 
 struct Times {

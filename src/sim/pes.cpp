@@ -123,7 +123,7 @@ class SimulatedPe final : public Library {
   void move_bytes(PeMemory to, PeMemory from, const Call& call) {
     const Bytes size = call.at.size;
     if (call.piece > Bytes{} && (call.serial || call.origin == Origin::stream)) {
-      for (int round = 0; round < call.count; ++round) copy_in_pieces(to, from, size, call.piece);
+      copy_in_pieces(to, from, size, call.piece);
     } else if (call.form == Form::non_blocking) {
       pending_.push_back({to, from, size});
     } else if (call.verb == Verb::timed && call.origin == Origin::kernel &&

@@ -43,5 +43,12 @@ shmem_put_ping_lat
   }
 }
 
+TEST(NvshmemPerftest, AnotherProgramsTableIsNoPartOfThePutRate) {
+  const Evidence evidence =
+      evidence_of({"#shmem_put_bw_uni\nsize(B) scope BW (GB/sec)\n4194304 None 300.000000\n"
+                   "#shmem_g_bw\nsize(B) scope BW (GB/sec)\n4194304 None 6.000000\n"});
+  EXPECT_EQ(evidence.seen.measurements.at(0).value, 300);
+}
+
 }  // namespace
 }  // namespace gpuvet::import_tests

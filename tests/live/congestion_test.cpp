@@ -27,6 +27,19 @@ TEST(Congestion, SwitchesThatCollapseUnderLoadAreFoundThoughEachPairIsSound) {
   }
 }
 
+TEST(Congestion, OneSlowPairDoesNotHideIt) {
+  EXPECT_THAT(alarms(simulate("hgx-h100",
+                              "--only peer --fault peer-congested:factor=0.3 --fault "
+                              "peer-slow:from=1,to=2,factor=0.8")),
+              testing::Contains(testing::StartsWith("fail peer-congested")));
+}
+
+TEST(Congestion, AnOddNumberOfGpusStaysWithinTheLimitOnPeers) {
+  if (!every_seed) GTEST_SKIP() << "eight GPUs run the same code";
+  EXPECT_EQ(simulate(machine_like("rtx6000ada-pair", R"("count": 17)"), "--only peer").verdict,
+            Verdict::pass);
+}
+
 TEST(Congestion, OnPcieSharedUplinksAreNoFaultAndOnlyLikePairsAreCompared) {
   Report report =
       simulate(machine_like("rtx6000ada-pair",
@@ -36,6 +49,12 @@ TEST(Congestion, OnPcieSharedUplinksAreNoFaultAndOnlyLikePairsAreCompared) {
   Measurement& one =
       *std::ranges::find(report.seen.measurements, Metric::peer_together, &Measurement::metric);
   ASSERT_LT(one.value, measured(report, Metric::peer, Engine::copy).at(0).value / 2);
+  Report slow_alone = report;
+  for (Measurement& each : slow_alone.seen.measurements) {
+    if (each.metric == Metric::peer && each.gpus == one.gpus) each.high = each.value = one.value;
+  }
+  EXPECT_THAT(alarms(judge::assess(slow_alone)),
+              testing::Not(testing::Contains(testing::HasSubstr("congested"))));
   one.high = one.value *= 0.3;
   EXPECT_THAT(alarms(judge::assess(report)), ElementsAre("warn peer-congested 0,4"));
 }

@@ -1,5 +1,6 @@
 // Signals, atomics, all-to-all puts and the tables of `bandwidth`, on simulated machines.
 
+#include "judge/judge.hpp"
 #include "live/reports.hpp"
 
 namespace gpuvet::test {
@@ -46,11 +47,25 @@ TEST(Pes, TheTablesHaveEveryWayAndScopeAndCatchALostPut) {
   for (const Measurement& each : report.seen.measurements)
     cells.emplace(each.metric, each.scope, each.bytes);
   EXPECT_EQ(cells.size(), 3 * 16 + 2 * 8U);
+  EXPECT_THAT(report.seen.measurements,
+              testing::Contains(testing::Field(&Measurement::gpus, ElementsAre(1, 0))));
   EXPECT_THAT(run_gpuvet(tables).out,
               testing::ContainsRegex("size( +stream +thread +warp +block){2} +spread\n +4 B "));
   EXPECT_THAT(alarms(run_gpuvet(tables + " --json --fault put-lost:pe=1").report()),
               ElementsAre("fail pe-data-corrupt 1"));
   EXPECT_EQ(run_gpuvet("bandwidth --simulate rtx4090-pair --path nvshmem").status, 3);
+}
+
+TEST(Pes, TheColumnsOfATableAreNoRunsOfOneFigure) {
+  Report report =
+      run_gpuvet("bandwidth --json --simulate hgx-h100 --path nvshmem --sizes 4").report();
+  for (Measurement& each : report.seen.measurements) {
+    each.bytes = mib(256);
+    each.value = each.engine == Engine::sm ? 340 : 372;
+  }
+  EXPECT_EQ(judge::assess(report).verdict, Verdict::pass);
+  std::ranges::find(report.seen.measurements, std::vector{1, 0}, &Measurement::gpus)->value = 37;
+  EXPECT_EQ(judge::assess(report).verdict, Verdict::fail);
 }
 
 }  // namespace

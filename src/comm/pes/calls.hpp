@@ -84,12 +84,13 @@ struct Call {
   Seed backdrop = 0;
   Span around;
   bool to_the_end = false;  ///< a timed transfer takes in a quiet
+  bool together = false;    ///< all PEs time a transfer, and a barrier lines up their starts
 
   // How bytes and atomics are shared out.
   Bytes piece;  ///< the size of one call on a stream or from a kernel; 0 for the usual
   ThreadGroup scope = ThreadGroup::block;
   bool serial = false;  ///< one group makes all the calls, and each is complete before the next
-  int count = 1;        ///< of atomics, or how often a stream sends the whole
+  int count = 1;        ///< of atomics
 };
 
 struct Answer {

@@ -8,7 +8,7 @@ namespace gpuvet::pes {
 
 GPUVET_JSON_FIELDS(Span, start, size)
 GPUVET_JSON_FIELDS(Call, verb, origin, way, form, peer, value, at, source, seed, backdrop, around,
-                   to_the_end, piece, scope, serial, count)
+                   to_the_end, together, piece, scope, serial, count)
 GPUVET_JSON_FIELDS(Answer, value, count, bytes, time, bad_words, first_bad, bits, outside)
 
 namespace {

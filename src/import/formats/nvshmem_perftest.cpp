@@ -17,6 +17,7 @@ std::optional<Metric> shmem_metric(std::string_view text) {
       {"shmem_g_latency", Metric::get_latency},
       {"shmem_put_ping_lat", Metric::signal_latency},
       {"shmem_sig_ping_lat", Metric::signal_latency},
+      {"shmem_at_ping_lat", Metric::signal_latency},
       {"shmem_ping_pong_lat", Metric::signal_latency},
   });
   for (const auto& [name, metric] : tables) {
@@ -43,6 +44,9 @@ class NvshmemPerftestReader : public FormatReader {
       return size.empty() ? !contains(line, "/shmem")
                           : offer(take_until(size, "___"), take_word(rate));
     }
+    // The heading of another of its programs.
+    if (line.starts_with("shmem_") || line.starts_with("Bandwidth") || contains(line, "Latency"))
+      finish();
     if (!metric_) return false;
     std::vector<std::string_view> cells =
         line.starts_with('|') ? barred_cells(line) : words_of(line);
@@ -92,6 +96,7 @@ class NvshmemPerftestReader : public FormatReader {
   void note_scope(std::string_view word) { scope_ = from_name<ThreadGroup>(lower_case(word)); }
 
   bool read_pe(std::string_view line) {
+    finish();
     const auto pe = parse_index(line.substr(0, line.find(' ')));
     if (pe == 1) spans_nodes_ = after(line, "mype_node: ").starts_with("0 ");
     line = after(line, "device name: ");

@@ -43,12 +43,11 @@ void hold_to_the_switches(const std::vector<LoadedCopy>& copies) {
 }
 
 /// Pairs are alike when they have the same route, and as many GPUs share each end's uplink.
-void hold_to_like_pairs(const Machine& machine, const std::vector<LoadedCopy>& copies) {
+void hold_to_like_pairs(const Inquiry& inquiry, const std::vector<LoadedCopy>& copies) {
+  const Machine& machine = inquiry.machine();
   const auto sharing = [&](int gpu) {
-    return std::ranges::count_if(copies, [&](const LoadedCopy& other) {
-      const int sender = other.figure->gpus.front();
-      return is_pair(other.figure->gpus) &&
-             machine.gpu(sender).pcie_root == machine.gpu(gpu).pcie_root;
+    return std::ranges::count_if(inquiry.checked(), [&](const Profile* other) {
+      return other->gpu->pcie_root == machine.gpu(gpu).pcie_root;
     });
   };
   std::map<std::tuple<std::string, long, long>, std::vector<LoadedCopy>> kinds;
@@ -64,8 +63,13 @@ void hold_to_like_pairs(const Machine& machine, const std::vector<LoadedCopy>& c
   }
   for (const auto& [kind, alike] : kinds) {
     const double best = std::ranges::max_element(alike, {}, &LoadedCopy::share)->share();
+    double fastest = 0;
+    for (const LoadedCopy& copy : alike) fastest = std::max(fastest, copy.figure->value);
     for (const LoadedCopy& copy : alike) {
-      if (copy.share() >= best * loaded_like_share) continue;
+      // A pair that is slow alone keeps more of its rate, and is no faster for that.
+      if (copy.share() >= best * loaded_like_share ||
+          copy.figure->value >= fastest * loaded_like_share)
+        continue;
       copy.figure->expected = copy.alone * best;
       copy.figure->status = Status::warn;
     }
@@ -85,11 +89,15 @@ void find_congestion(Inquiry& inquiry) {
     if (const double alone = lone_rate_for(inquiry, figure); alone > 0)
       copies.push_back({&figure, alone});
   }
-  // A slow link holds up whatever shares a switch or a GPU with it.
-  if (copies.empty() || machine.instrumented || inquiry.explained(Code::peer_congested)) return;
+  // A fault of a GPU's own explains its pairs, and any load that it shares with all the others.
+  std::erase_if(copies, [&](const LoadedCopy& copy) {
+    return is_pair(copy.figure->gpus) ? inquiry.explained(Code::peer_congested, copy.figure->gpus)
+                                      : inquiry.explained(Code::peer_congested);
+  });
+  if (copies.empty() || machine.instrumented) return;
   const std::vector<int>& first = copies.front().figure->gpus;
   const bool switched = is_pair(first) && route_between(machine, first[0], first[1]).through_switch;
-  switched ? hold_to_the_switches(copies) : hold_to_like_pairs(machine, copies);
+  switched ? hold_to_the_switches(copies) : hold_to_like_pairs(inquiry, copies);
 
   const std::size_t all = copies.size();
   std::erase_if(copies, [](const LoadedCopy& copy) { return !is_odd(*copy.figure); });

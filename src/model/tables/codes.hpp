@@ -362,8 +362,7 @@ inline constexpr auto code_rows = std::to_array<CodeRow>({
      "peer copies collapse under load",
      Component::peer_path,
      {Code::gpu_lost, Code::throttled, Code::memory_slow, Code::nvlink_down, Code::nvlink_slow,
-      Code::peer_slow, Code::peer_wrong_wire, Code::pcie_link_degraded, Code::pcie_upstream_narrow,
-      Code::fabric_degraded}},
+      Code::peer_slow, Code::peer_wrong_wire, Code::fabric_degraded}},
 });
 static_assert(has_every_row(code_rows));
 

@@ -174,7 +174,7 @@ inline constexpr auto metric_rows = std::to_array<MetricRow>({
     {.id = Metric::signal_latency, .name = "signal-latency", .label = "put with signal, round trip", .subject = "A put with a signal",
      .check = Check::pes, .scope = Scope::direct, .judging = Judging::none,
      .unit = microseconds},
-    {.id = Metric::atomic_latency, .name = "atomic-latency", .label = "fetch-add latency", .subject = "A fetch-add",
+    {.id = Metric::atomic_latency, .name = "atomic-latency", .label = "atomic latency", .subject = "An atomic",
      .check = Check::pes, .scope = Scope::direct, .judging = Judging::none,
      .unit = microseconds},
     {.id = Metric::allreduce_latency, .name = "allreduce-latency", .label = "all-reduce latency", .subject = "A small all-reduce",

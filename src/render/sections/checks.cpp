@@ -139,8 +139,8 @@ std::string gpus_of_row(const Figures& figures) {
 }
 
 std::string row_name(const Measurement& measurement) {
-  const bool sized =
-      !measurement.tool.empty() && measurement.bytes > Bytes{} && !is_latency(measurement.metric);
+  const bool sized = !measurement.tool.empty() &&
+                     measurement.bytes > Bytes{is_latency(measurement.metric) ? 64U : 0U};
   return joined({series_name(measurement), sized ? to_string(measurement.bytes) : ""});
 }
 

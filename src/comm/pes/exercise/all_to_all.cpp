@@ -21,12 +21,12 @@ void check_all_to_all(Exercise& exercise, Bytes timed) {
     const auto said = exercise.turn([&](int) {
       return Script{
           {.verb = Verb::fill, .at = source, .seed = seeds.emplace_back(exercise.fresh_seed())},
-          {.verb = Verb::barrier, .origin = Origin::stream},
           {.verb = Verb::timed,
            .origin = Origin::kernel,
            .form = Form::to_all,
            .at = landing,
-           .to_the_end = true}};
+           .to_the_end = true,
+           .together = exercise.overlaps()}};
     });
     const auto arrival = [&](int from, int to) {
       return Call{.verb = Verb::verify,

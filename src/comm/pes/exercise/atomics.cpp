@@ -48,7 +48,8 @@ std::optional<Seconds> hold(Exercise& exercise, const Contest& contest) {
   const auto said = exercise.turn([&](int pe) {
     Script script;
     if (!has(contest.senders, pe)) return script;
-    if (!contest.serial) script.push_back({.verb = Verb::barrier, .origin = Origin::stream});
+    if (contest.targets.size() > 1)
+      script.push_back({.verb = Verb::barrier, .origin = Origin::stream});
     for (const int target : contest.targets) {
       script.push_back({.verb = contest.targets.size() == 1 ? Verb::timed : Verb::transfer,
                         .origin = Origin::kernel,
@@ -57,6 +58,7 @@ std::optional<Seconds> hold(Exercise& exercise, const Contest& contest) {
                         .value = addend_of(pe),
                         .at = {{}, word_size},
                         .source = sum_of(target),
+                        .together = !contest.serial && exercise.overlaps(),
                         .serial = contest.serial,
                         .count = contest.count});
     }

@@ -65,6 +65,8 @@ class Exercise {
   void measure(Measurement figure, int count, const std::function<std::optional<double>()>& sample);
   /// A figure between two PEs, or of all of them, whose values are still to come.
   Measurement figure_of(Metric metric, std::vector<int> pes, Origin origin, Bytes size) const;
+  /// Whether timed calls of all PEs can run at the same time, and so must start together.
+  bool overlaps() const { return job_.sharers() == 1; }
   /// How long the PEs' timed calls took together. PEs that share a GPU take turns on it.
   Seconds time_together(const std::vector<Answers>& said) const;
 

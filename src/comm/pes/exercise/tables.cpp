@@ -19,6 +19,7 @@ constexpr Bytes largest_for_latency = kib(64);
 struct Column {
   Metric metric;
   std::optional<ThreadGroup> scope;  ///< empty on a stream
+  int from = 0;                      ///< the PE whose data it is
 
   Way way() const {
     return has(std::array{Metric::put, Metric::put_duplex, Metric::put_latency}, metric) ? Way::put
@@ -34,35 +35,27 @@ Bytes usual_window(const Exercise& exercise) {
 Call call_for(const Exercise& exercise, const Column& column, Bytes size, Bytes half) {
   const bool latency = is_latency(column.metric);
   const bool on_stream = !column.scope;
-  Bytes window = std::min(usual_window(exercise), half);
-  if (on_stream) window = std::min(window, mib(4));
+  const Bytes window = std::min(usual_window(exercise), half);
   // Only so many calls can wait on a stream behind the timer's gate.
   const std::uint64_t most = on_stream || latency ? 64 : 1024;
   const std::uint64_t transfers = std::clamp<std::uint64_t>(window.count / size.count, 1, most);
-  // On a stream, large transfers are repeated in place, so that the first one's start does not
-  // count.
-  const std::uint64_t rounds =
-      on_stream
-          ? std::clamp<std::uint64_t>(usual_window(exercise).count * 8 / size.count, 1, most) /
-                transfers
-          : 1;
   return {.verb = Verb::timed,
           .origin = on_stream ? Origin::stream : Origin::kernel,
           .way = column.way(),
           .form = on_stream && !latency ? Form::non_blocking : Form::blocking,
           .at = {half, size * transfers},
           .to_the_end = on_stream,
+          .together = is_duplex(column.metric) && exercise.overlaps(),
           .piece = on_stream || latency ? size : std::min(size, largest_kernel_call),
           .scope = column.scope.value_or(ThreadGroup::block),
-          .serial = latency,
-          .count = static_cast<int>(std::max<std::uint64_t>(rounds, 1))};
+          .serial = latency};
 }
 
-/// Data goes from PE 0 to PE 1, and for a duplex figure also back. Empty when it came out wrong.
+/// Empty when the data came out wrong.
 std::optional<Seconds> sample_window(Exercise& exercise, const Column& column, const Call& timed) {
   const std::array seeds{exercise.fresh_seed(), exercise.fresh_seed()};
   const bool duplex = is_duplex(column.metric);
-  const auto sends = [&](int pe) { return pe == 0 || duplex; };
+  const auto sends = [&](int pe) { return pe == column.from || duplex; };
   const auto seed_of = [&](int pe) { return seeds.at(static_cast<std::size_t>(pe)); };
   exercise.turn([&](int pe) {
     return sends(pe) ? Script{{.verb = Verb::fill, .at = {{}, timed.at.size}, .seed = seed_of(pe)}}
@@ -71,8 +64,7 @@ std::optional<Seconds> sample_window(Exercise& exercise, const Column& column, c
   const auto said = exercise.turn([&](int pe) {
     Call own = timed;
     own.peer = 1 - pe;
-    if (duplex) return Script{{.verb = Verb::barrier, .origin = Origin::stream}, own};
-    return (pe == 0) == (column.way() == Way::put) ? Script{own} : Script{};
+    return sends(column.way() == Way::put ? pe : 1 - pe) ? Script{own} : Script{};
   });
   const auto arrival = [&](int pe) {
     return Call{.verb = Verb::verify, .at = timed.at, .seed = seed_of(1 - pe)};
@@ -94,11 +86,12 @@ std::optional<Seconds> sample_window(Exercise& exercise, const Column& column, c
 
 void measure_cell(Exercise& exercise, const Column& column, Bytes size, Bytes half, int run) {
   const Call timed = call_for(exercise, column, size, half);
-  Measurement figure = exercise.figure_of(column.metric, {0, 1}, timed.origin, size);
+  Measurement figure =
+      exercise.figure_of(column.metric, {column.from, 1 - column.from}, timed.origin, size);
   figure.variant = column.scope ? Variant::from_kernel : Variant::on_stream;
   figure.scope = column.scope;
   figure.run = run;
-  const Bytes moved = timed.at.size * static_cast<std::uint64_t>(timed.count);
+  const Bytes moved = timed.at.size;
   exercise.measure(std::move(figure), 3, [&]() -> std::optional<double> {
     const std::optional<Seconds> time = sample_window(exercise, column, timed);
     if (!time) return std::nullopt;
@@ -137,6 +130,9 @@ void measure_tables(Exercise& exercise, const Purpose& purpose, Bytes memory) {
       }
     }
   }
+  // A path can be slow in one direction alone.
+  if (exercise.gpus().size() > 1 && purpose.sizes.back() <= half)
+    measure_cell(exercise, {Metric::put, std::nullopt, 1}, purpose.sizes.back(), half, 0);
 }
 
 }  // namespace gpuvet::pes

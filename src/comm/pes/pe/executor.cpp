@@ -103,7 +103,11 @@ Answer Executor::execute(const Call& call) {
         library_.transfer(call);
         if (call.to_the_end) library_.quiet(call.origin);
       };
-      return {.time = timer_.time(std::array{measure::Timed{main_queue(*device_), transfer}}).all};
+      const auto line_up = [&] {
+        if (call.together) library_.barrier(Origin::stream);
+      };
+      const std::array work{measure::Timed{main_queue(*device_), transfer, line_up}};
+      return {.time = timer_.time(work).all};
     }
     case Verb::quiet:
       library_.quiet(call.origin);

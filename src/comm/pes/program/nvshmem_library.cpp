@@ -72,10 +72,8 @@ void on_stream(const device::Transfer& each, const Call& call, cudaStream_t stre
                         ? (put ? nvshmemx_putmem_on_stream : nvshmemx_getmem_on_stream)
                         : (put ? nvshmemx_putmem_nbi_on_stream : nvshmemx_getmem_nbi_on_stream);
   const std::size_t piece = call.piece == Bytes{} ? bytes : call.piece.count;
-  for (int round = 0; round < call.count; ++round) {
-    for (std::size_t at = 0; at < bytes; at += piece)
-      move(to + at, from + at, std::min(piece, bytes - at), peer, stream);
-  }
+  for (std::size_t at = 0; at < bytes; at += piece)
+    move(to + at, from + at, std::min(piece, bytes - at), peer, stream);
 }
 
 device::Pieces pieces_of(const Call& call) {
