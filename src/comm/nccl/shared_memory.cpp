@@ -11,7 +11,8 @@ Bytes shared_memory_for_job(int ranks) {
   const int channels = ranks <= 4 ? 4 : 2;
   const int in_rings_and_trees = channels * (2 * ranks - 1);
   const int in_all_to_all = 2 * ranks * (ranks - 1);
-  return connection * static_cast<std::uint64_t>(in_rings_and_trees + in_all_to_all);
+  const int connections = in_rings_and_trees + in_all_to_all;
+  return connection * static_cast<std::uint64_t>(connections);
 }
 
 bool is_short_of_shared_memory(const Machine& machine, const std::vector<int>& gpus, int ranks) {

@@ -152,8 +152,8 @@ Rate NcclChoices::bus_bandwidth(Metric metric) const {
   Rate rate = locals_.empty() ? Rate{1e9} : inside_node(metric);
   if (!in_rack_.empty()) rate = std::min(rate, nvlink.copy_gbps * 0.85 * nvlink.ports);
   // A ring leaves a rack through the adapters of all its trays.
-  const auto trays = static_cast<double>(1 + in_rack_.size() / (locals_.size() + 1));
-  if (uses_network()) rate = std::min(rate, through_adapters() * trays);
+  const std::size_t trays = 1 + in_rack_.size() / (locals_.size() + 1);
+  if (uses_network()) rate = std::min(rate, through_adapters() * static_cast<double>(trays));
   constexpr Rate one_channel{22};
   const std::optional<int> limit = number_set("NCCL_MAX_NCHANNELS");
   return limit ? std::min(rate, one_channel * std::max(*limit, 1)) : rate;

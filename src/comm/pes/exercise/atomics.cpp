@@ -34,7 +34,9 @@ std::string name_atomic(Form form) {
 /// Word 0 of each PE is the target, and word 1 + t sums what that PE fetched from PE t. Returns how
 /// long it took, or nothing when a result was wrong.
 std::optional<Seconds> hold(Exercise& exercise, const Contest& contest) {
-  const auto sum_of = [](int target) { return word_size * static_cast<std::uint64_t>(1 + target); };
+  const auto sum_of = [](int target) {
+    return word_size * (static_cast<std::uint64_t>(target) + 1);
+  };
   const auto addend_of = [](int pe) { return 2 * pe + 3; };
   const Seed seed = exercise.fresh_seed();
   const auto start_of = [&](Bytes word) {
