@@ -130,12 +130,10 @@ def hold_burn_in(table: Table, ours: str, options: argparse.Namespace) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, default=Path("build/bin"), help="after `make bench`")
+    parser = programs.option_parser(__doc__, rounds=15)
     parser.add_argument("--peak", metavar="PATH", help="a bare wgmma loop that prints its rates")
     parser.add_argument("--previous", metavar="PATH", help="the gpuvet of release 0.1")
     parser.add_argument("--duration", default="15s", help="of each burn-in")
-    parser.add_argument("--rounds", type=int, default=15, choices=range(1, 101), metavar="N")
     options = parser.parse_args()
 
     table, ours = Table({}), str(options.bin / "gpuvet")

@@ -4,7 +4,6 @@
 The exit status is 1 when a target is missed.
 """
 
-import argparse
 import importlib
 import json
 import os
@@ -12,7 +11,6 @@ import statistics
 import subprocess
 import sys
 import time
-from pathlib import Path
 from typing import Any
 
 import programs
@@ -75,9 +73,7 @@ def hold_watch(table: Table, ours: str, seconds: int) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, default=Path("build/bin"))
-    parser.add_argument("--rounds", type=int, default=31, choices=range(1, 101), metavar="N")
+    parser = programs.option_parser(__doc__, rounds=31)
     parser.add_argument("--seconds", type=int, default=30, help="of each watch")
     options = parser.parse_args()
 

@@ -4,7 +4,6 @@
 The exit status is 1 when a target is missed.
 """
 
-import argparse
 import re
 import sys
 from pathlib import Path
@@ -18,9 +17,10 @@ MPIRUN = (
     " --mca btl self,vader --mca oob_tcp_if_include lo -x NVSHMEMTEST_USE_MPI_LAUNCHER=1"
     " -x NVSHMEM_MACHINE_READABLE_OUTPUT=1 -x NVSHMEM_REMOTE_TRANSPORT=none"
 )
-# By gpuvet's metric and scope. perftest's idle PE spins on the same GPU, and its defaults then fall
-# far short. So it also runs with more blocks and repeats, and its better rate counts.
+# perftest's idle PE spins on the same GPU, and its defaults then fall far short. So it also runs
+# with more blocks and repeats, and its better rate counts.
 OPTIONS = ("", "-c 128 -t 1024 -n 300")
+# By gpuvet's metric and scope.
 RIVALS = {
     "put block": "shmem_put_bw",
     "get block": "shmem_get_bw",
@@ -54,10 +54,8 @@ def ours(program: Path) -> programs.Run:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, default=Path("build/bin"))
+    parser = programs.option_parser(__doc__, rounds=3)
     parser.add_argument("--perftest", type=Path, required=True, help="the folder of its programs")
-    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 101), metavar="N")
     options = parser.parse_args()
 
     table = Table({name: [] for name in ("ours", *RIVALS)})

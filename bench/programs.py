@@ -1,5 +1,6 @@
 """Runs gpuvet and its peers, and reads their figures. Rates are counted as gpuvet counts them."""
 
+import argparse
 import csv
 import json
 import os
@@ -7,6 +8,7 @@ import subprocess
 import tempfile
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 # nvbandwidth's tests of the host link, by the name of gpuvet's figure for the same thing.
@@ -21,6 +23,14 @@ NVBANDWIDTH_HOST_TESTS = {
     "duplex out sm": "device_to_host_bidirectional_memcpy_sm",
     "host-latency sm": "host_device_latency_sm",
 }
+
+
+def option_parser(description: str | None, rounds: int) -> argparse.ArgumentParser:
+    """Has the options that every benchmark on a GPU takes."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--bin", type=Path, default=Path("build/bin"), help="after `make bench`")
+    parser.add_argument("--rounds", type=int, default=rounds, choices=range(1, 101), metavar="N")
+    return parser
 
 
 @dataclass

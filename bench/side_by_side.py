@@ -179,12 +179,10 @@ def take_turns(options: argparse.Namespace) -> Runs:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, default=Path("build/bin"), help="after `make bench`")
+    parser = programs.option_parser(__doc__, rounds=10)
     parser.add_argument("--previous", metavar="PATH", help="the gpuvet of release 0.1")
     parser.add_argument("--nvbandwidth", metavar="PATH")
     parser.add_argument("--babelstream", metavar="PATH")
-    parser.add_argument("--rounds", type=int, default=10, choices=range(1, 101), metavar="N")
     parser.add_argument("--save", type=Path, metavar="FILE", help="keep every run's figures")
     options = parser.parse_args()
 

@@ -5,7 +5,6 @@ It also prints the phases that the model of eight GPUs in docs/performance.md is
 The exit status is 1 when a target is missed.
 """
 
-import argparse
 import statistics
 import sys
 from pathlib import Path
@@ -27,10 +26,8 @@ def timed(program: Path, arguments: str) -> programs.Run:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, default=Path("build/bin"))
+    parser = programs.option_parser(__doc__, rounds=7)
     parser.add_argument("--previous", type=Path, required=True, help="the gpuvet of release 0.2")
-    parser.add_argument("--rounds", type=int, default=7, choices=range(1, 101), metavar="N")
     options = parser.parse_args()
 
     ours = options.bin / "gpuvet"
