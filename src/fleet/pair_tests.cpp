@@ -117,10 +117,10 @@ void excuse_slow_starts(PairTest& pair_test) {
     if (!never_started && !failure.hurried) return false;
     seen.skipped.push_back(
         {failure.check,
-         fmt::format("{} {}, and a longer --step-timeout gives it more",
+         fmt::format("{} {}; to give it more time, raise --step-timeout",
                      row_of(failure.check).title,
-                     never_started ? "twice did not start in time; a firewall, the wrong network "
-                                     "interface or a slow disk can do that"
+                     never_started ? "did not start in time in two tries, which a firewall, the "
+                                     "wrong network interface or a slow disk can cause"
                                    : "ran out of time"),
          {},
          true});

@@ -22,9 +22,9 @@ bool is_held_to_line_rate(const Measurement& figure);
 /// network. Such a hang becomes a skip.
 void excuse_slow_starts(PairTest& pair_test);
 
-/// When a library starts between no two nodes, its set-up is at fault, and no node. So it is when
-/// NVSHMEM starts nowhere on a rail where NCCL does. The failures then become skips. Returns the
-/// libraries that started nowhere at all.
+/// When a library starts between no two nodes, its set-up is at fault, and no node. The same holds
+/// when NVSHMEM starts nowhere on a rail where NCCL does. The failures then become skips. Returns
+/// the libraries that started nowhere at all.
 std::vector<Check> set_aside_unstarted(std::vector<PairTest>& pair_tests);
 
 /// Gives every pair test and its figures a status. NCCL's rate fails far below the better pair

@@ -31,10 +31,6 @@ struct Packet {
   Rate rate;     ///< of its sender's adapter
 };
 
-bool has_signal(const Call& call) {
-  return call.form == Form::flagged || call.form == Form::signalled;
-}
-
 template <class Value>
 std::string bytes_of(const Value& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
@@ -115,7 +111,7 @@ class NetworkPe final : public process::Helper, public pes::Library {
     if (call.origin == Origin::host ||
         (call.form == Form::integer && call.origin != Origin::kernel))
       refuse("not implemented for a remote PE");
-    if (call.form == Form::non_blocking || (call.way == pes::Way::put && !has_signal(call))) {
+    if (call.form == Form::non_blocking || (call.way == pes::Way::put && !has_signal(call.form))) {
       pending_.push_back(call);
     } else {
       complete(call);
@@ -146,7 +142,8 @@ class NetworkPe final : public process::Helper, public pes::Library {
       return store(call.at.start, ask({Packet::Kind::get, {call.source, size}}, {}));
     const std::string data = integer ? bytes_of(call.value) : load({call.source, size});
     if (call.peer == pe_) return store(call.at.start, data);
-    ask({has_signal(call) ? Packet::Kind::flag : Packet::Kind::put, {call.at.start, size}}, data);
+    ask({has_signal(call.form) ? Packet::Kind::flag : Packet::Kind::put, {call.at.start, size}},
+        data);
   }
 
   std::string ask(Packet packet, const std::string& data) {

@@ -41,10 +41,9 @@ class NodeCheck {
     if (!without.failures.empty() || without.nccl.empty()) return with_nvls;
     const Failure& failure = with_nvls.failures.front();
     without.nccl.front().retried_without_nvls = true;
-    without.nccl.front().nvls_error =
-        failure.kind == FailureKind::hang
-            ? "twice, all ranks waited in vain (" + failure.message + ")"
-            : failure.message;
+    without.nccl.front().nvls_error = failure.kind == FailureKind::hang
+                                          ? "twice, all ranks hung (" + failure.message + ")"
+                                          : failure.message;
     return without;
   }
 

@@ -9,7 +9,7 @@ namespace gpuvet::nccl {
 /// How far a job's traffic may go. Only `cluster` bootstraps NCCL over more than loopback.
 enum class Reach {
   node,          ///< between this node's GPUs
-  one_gpu,       ///< between ranks on one GPU, by peer access where NCCL allows it, or else as next
+  one_gpu,       ///< between ranks on one GPU, by peer access if NCCL allows it, or by sockets
   shared_gpu,    ///< between ranks that pass for nodes of their own, over loopback sockets
   own_adapters,  ///< likewise, out through this node's adapters and back
   cluster,

@@ -103,10 +103,9 @@ NcclSettings own_settings(const NcclSetup& loaded, int rank, const Mode& mode) {
       // It would listen on a fixed port, beside any other job's.
       {"NCCL_RAS_ENABLE", "0"},
   };
-  if (mode.without_nvls || shares_gpus(reach) || reach == Reach::own_adapters)
-    own["NCCL_NVLS_ENABLE"] = "0";
-  if (mode.without_mnnvl || shares_gpus(reach) || reach == Reach::own_adapters)
-    own["NCCL_MNNVL_ENABLE"] = "0";
+  const bool avoids_nvlink = shares_gpus(reach) || reach == Reach::own_adapters;
+  if (mode.without_nvls || avoids_nvlink) own["NCCL_NVLS_ENABLE"] = "0";
+  if (mode.without_mnnvl || avoids_nvlink) own["NCCL_MNNVL_ENABLE"] = "0";
   if (reach == Reach::cluster) {
     if (!user.contains("NCCL_COMM_ID")) return own;
     throw process::Unavailable("NCCL_COMM_ID would send every pair of nodes to the same address");

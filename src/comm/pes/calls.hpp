@@ -36,6 +36,7 @@ enum class Form {
   fetch_add,     ///< adds 1, and adds what it fetched to its own word at `source`
   compare_swap,  ///< adds 1, by trying until no other thread has come between
 };
+constexpr bool has_signal(Form form) { return form == Form::flagged || form == Form::signalled; }
 constexpr bool is_atomic(Form form) { return form >= Form::add; }
 
 /// Part of the PE's symmetric allocation.

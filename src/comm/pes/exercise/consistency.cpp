@@ -30,7 +30,7 @@ class Slots {
  public:
   void add(Origin origin, Way way, Form form, Bytes size, Bytes target_skew = {},
            Bytes source_skew = {}) {
-    const Bytes margin = form == Form::flagged || form == Form::signalled ? Bytes{} : guard;
+    const Bytes margin = has_signal(form) ? Bytes{} : guard;
     const Span whole{block_, (margin * 2 + target_skew + size).rounded_up(guard)};
     const Bytes start = whole.start + margin;
     each_.push_back({origin, way, form, whole, {start + target_skew, size}, start + source_skew});

@@ -32,6 +32,15 @@ std::string excuse_for(const Failure& failure, const Job& job) {
   }
 }
 
+void run_timed_stages(Exercise& exercise, Bytes timed) {
+  measure_speed(exercise, timed);
+  // Between nodes, what these can do depends on the transport.
+  if (exercise.job().remote) return;
+  if (exercise.seen().defects.empty()) check_all_to_all(exercise, timed);
+  if (exercise.seen().defects.empty()) check_atomics(exercise);
+  if (exercise.seen().defects.empty()) time_signals(exercise);
+}
+
 }  // namespace
 
 Exercise::Exercise(const Machine& machine, Job job, Seed seed, Purpose purpose)
@@ -115,18 +124,10 @@ void Exercise::put_through() {
       purpose_.hello ? greet(*this) : check_consistency(*this);
       total_errors();
     });
+    if (!purpose_.hello && seen_.defects.empty())
+      with_memory(speed_memory(*this, timed_size_), [&] { run_timed_stages(*this, timed_size_); });
   } else {
     with_memory(timed_size_, [&] { measure_tables(*this, purpose_, timed_size_); });
-  }
-  if (!purpose_.hello && purpose_.sizes.empty() && seen_.defects.empty()) {
-    with_memory(speed_memory(*this, timed_size_), [&] {
-      measure_speed(*this, timed_size_);
-      // Between nodes, what these can do depends on the transport.
-      if (job_.remote) return;
-      if (seen_.defects.empty()) check_all_to_all(*this, timed_size_);
-      if (seen_.defects.empty()) check_atomics(*this);
-      if (seen_.defects.empty()) time_signals(*this);
-    });
   }
   begin("nvshmem_finalize");
   turn([](int) { return Script{{.verb = Verb::finalize}}; });

@@ -34,8 +34,8 @@ class Exercise {
   /// Has launched PEs make their contexts ahead of `run`, which reports what went wrong. If they
   /// have not by `deadline` they are stopped, and `run` starts others.
   void start_early(Clock::time_point deadline);
-  /// Whatever goes wrong is in the result. If
-  /// nothing does, the processes that `launch` started go to `spare`.
+  /// Whatever goes wrong is in the result. If nothing does, the processes that `launch` started go
+  /// to `spare`.
   Observations run(const TeamFactory& make_team, process::SpareHelpers* spare = nullptr);
 
   // For the stages.

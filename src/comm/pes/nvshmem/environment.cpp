@@ -77,8 +77,7 @@ std::string network_obstacle(const Environment& user, driver::Host& host) {
   }
   if (has_port_for_verbs(host)) return {};
   return "NVSHMEM has no network transport: its default needs an active InfiniBand or RoCE port. "
-         "On "
-         "EFA, set NVSHMEM_REMOTE_TRANSPORT=libfabric and NVSHMEM_LIBFABRIC_PROVIDER=efa";
+         "On EFA, set NVSHMEM_REMOTE_TRANSPORT=libfabric and NVSHMEM_LIBFABRIC_PROVIDER=efa";
 }
 
 }  // namespace gpuvet::pes
