@@ -12,7 +12,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 export BUILD CUDA ARCH LOCAL WERROR
 
-.PHONY: build run test golden sanitize lint format release install package image mpi bench examples clean
+.PHONY: build run test test-guest golden sanitize lint format release install package image mpi bench examples clean
 .NOTPARALLEL:
 
 build:
@@ -24,6 +24,10 @@ run: build
 test:
 	@scripts/build --tests all
 	@scripts/run-tests
+
+test-guest:
+	@scripts/build --tests programs
+	@scripts/system-tests -m guest tests/system/test_guest_*.py
 
 golden:
 	@scripts/build --tests programs

@@ -26,7 +26,7 @@ NVBANDWIDTH_HOST_TESTS = {
 
 
 def option_parser(description: str | None, rounds: int) -> argparse.ArgumentParser:
-    """Has the options that every benchmark on a GPU takes."""
+    """Has the options that most benchmarks take."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--bin", type=Path, default=Path("build/bin"), help="after `make bench`")
     parser.add_argument("--rounds", type=int, default=rounds, choices=range(1, 101), metavar="N")

@@ -6,6 +6,8 @@ find_package(CLI11 2 REQUIRED)
 # The CMake package of RapidJSON differs from one system to the next.
 find_path(rapidjson_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 find_path(tomlplusplus_INCLUDE_DIR toml++/toml.h REQUIRED)
+# Only its header is needed, since the `rdma` check loads libibverbs at run time.
+find_path(verbs_INCLUDE_DIR infiniband/verbs.h REQUIRED)
 
 # gpuvet_static_library(NAME HEADER LIBRARY [NEEDED...]). Their own CMake packages offer only the
 # shared libraries, which a copied binary would then need.

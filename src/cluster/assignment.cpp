@@ -128,6 +128,7 @@ Observations run_exercise(const HelperRelay& relay, const AcrossSettings& settin
       .gpus = assignment.gpus,
       .uuids = assignment.uuids,
       .hosts = assignment.hosts,
+      .ports = assignment.ports,
       .own_places = relay.own_places(),
       .rdma = assignment.rdma,
       .network_only = assignment.network_only,
@@ -167,6 +168,9 @@ Wire wire_between(const Assignment& assignment, const std::vector<NcclSetup>& se
 Observations run_assignment(Mailbox& mailbox, int round, const Assignment& assignment,
                             const AcrossSettings& settings) {
   const auto deadline = after(settings.longest());
+  for (const auto& [check, runner] : settings.runners) {
+    if (!has(assignment.checks, check)) runner.release();
+  }
   Observations seen;
   for (const Check check : assignment.checks) {
     const HelperRelay relay{mailbox, round, assignment, check};

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cluster/across.hpp"
+#include "cluster/rails.hpp"
 #include "fleet/rules.hpp"
 #include "model/topology.hpp"
 #include "model/values/hosts.hpp"
@@ -17,14 +18,18 @@ namespace {
 /// A skip that concerns all of --across is filed under this check.
 constexpr Check first_exercise = exercises::table.front().check;
 
+constexpr const char* stopped_in_a_pair =
+    "Its rank stopped answering while it worked with another node.";
+
 class Coordinator {
  public:
-  Coordinator(Mailbox& mailbox, const RankSetup& setup, std::vector<PairTest> inherited)
+  Coordinator(Mailbox& mailbox, const RankSetup& setup, PairTests inherited)
       : mailbox_(mailbox),
         setup_(setup),
         results_(setup.ranks.size()),
-        backed_up_(inherited.size()) {
-    evidence_.pair_tests = std::move(inherited);
+        backed_up_(inherited.of_rails.size(), inherited.of_gpus.size()) {
+    evidence_.rail_tests = std::move(inherited.of_rails);
+    evidence_.pair_tests = std::move(inherited.of_gpus);
     evidence_.request = setup.request;
     evidence_.request.command = Command::cluster;
     evidence_.request.across = setup.across;
@@ -42,7 +47,7 @@ class Coordinator {
     broadcast({.closing = true});
     collect_nodes();
     const int status = setup_.deliver(std::exchange(evidence_, {}));
-    backed_up_ = 0;
+    backed_up_ = {};
     // Ranks that went on to close would wait for the lost one, and fill the log when they are
     // ended.
     if (silent_.empty()) broadcast({.over = true});
@@ -85,13 +90,15 @@ class Coordinator {
   void broadcast(RoundOrder order, const std::map<int, Assignment>& assignments = {}) {
     // The next few ranks get the results so far, in case one of them has to take over.
     constexpr int backup_ranks = 3;
-    const std::vector<PairTest>& pair_tests = evidence_.pair_tests;
-    order.done.assign(pair_tests.begin() + static_cast<std::ptrdiff_t>(backed_up_),
-                      pair_tests.end());
-    backed_up_ = pair_tests.size();
+    const auto since = [](const std::vector<PairTest>& all, std::size_t& sent) {
+      return std::vector(all.begin() + static_cast<std::ptrdiff_t>(std::exchange(sent, all.size())),
+                         all.end());
+    };
+    order.done = {since(evidence_.rail_tests, backed_up_.first),
+                  since(evidence_.pair_tests, backed_up_.second)};
     for (int rank = 0; rank < std::ssize(results_); ++rank) {
       if (rank == mailbox_.rank()) continue;
-      if (rank > mailbox_.rank() + backup_ranks) order.done.clear();
+      if (rank > mailbox_.rank() + backup_ranks) order.done = {};
       const auto own = assignments.find(rank);
       order.assignment = own == assignments.end() ? std::nullopt : std::optional(own->second);
       // A rank that was only late must hear too, or it would take over.
@@ -119,8 +126,7 @@ class Coordinator {
   static Participant participant_of(int rank, const Report& report) {
     Participant participant{rank, report.machine.host, fleet::model_of(report.machine),
                             report.machine.scale};
-    for (const exercises::Exercise& exercise : exercises::table)
-      participant.checks.push_back(exercise.check);
+    participant.checks = {Check::nccl, Check::pes};
     participant.machine = &report.machine;
     for (const int index : report.request.devices) {
       participant.gpus.push_back(index);
@@ -129,7 +135,7 @@ class Coordinator {
     return participant;
   }
 
-  std::vector<Participant> find_participants() {
+  std::vector<Participant> find_participants(const std::set<std::string>& left_out) {
     std::vector<Participant> participants;
     // By the check, the reason, and whether the node is left with nothing to run.
     std::map<std::tuple<Check, std::string, bool>, std::vector<std::string>> hosts_by_obstacle;
@@ -137,7 +143,7 @@ class Coordinator {
       if (!result(rank) || !result(rank)->report) continue;
       const Report& report = *result(rank)->report;
       // A node that has failed is reported already, and would make its partners look faulty.
-      if (report.verdict == Verdict::fail) continue;
+      if (report.verdict == Verdict::fail || left_out.contains(report.machine.host)) continue;
       Participant participant = participant_of(rank, report);
       std::vector<Obstacle> obstacles = result(rank)->obstacles;
       for (const Obstacle& each : obstacles) std::erase(participant.checks, each.check);
@@ -170,19 +176,64 @@ class Coordinator {
     evidence_.notes.emplace_back("All ranks are on one node, so ranks 0 and 1 met inside it.");
   }
 
+  std::vector<RailNode> find_rail_nodes() {
+    std::vector<RailNode> nodes;
+    for (const int rank : node_leaders_) {
+      const std::optional<NodeResult>& own = result(rank);
+      if (own && own->report && own->report->verdict != Verdict::fail)
+        nodes.push_back(
+            {rank, &own->report->machine, ports_between_nodes(*own->report, own->hca_list)});
+    }
+    return nodes;
+  }
+
+  /// Returns the nodes that are lost or to blame, which would only slow the other exercises down.
+  std::set<std::string> test_rails(const RoundRunner& runner) {
+    std::vector<RailNode> nodes = find_rail_nodes();
+    std::erase_if(nodes, [](const RailNode& node) { return node.ports.empty(); });
+    assign_rails(nodes);
+    const bool named = has(setup_.request.named, Check::rdma);
+    for (const Skip& each : run_rails(nodes, runner, evidence_.rail_tests))
+      skip(each.reason, Check::rdma, each.wanted || named);
+
+    std::set<std::string> left_out;
+    fleet::Machines machines;
+    for (const RailNode& node : nodes) {
+      machines[node.machine->host] = node.machine;
+      if (!node.lost) continue;
+      left_out.insert(node.machine->host);
+      silent_[node.rank] = stopped_in_a_pair;
+    }
+    for (const auto& [reason, hosts] : untested_rails(nodes, evidence_.rail_tests))
+      skip(fmt::format("across {}: {}", compact_hosts(hosts), reason), Check::rdma, named);
+    if (named && nodes.empty())
+      skip("across: no node has a port to send RDMA through", Check::rdma);
+    for (const Finding& finding : fleet::findings_on_rails(evidence_.rail_tests, machines)) {
+      if (finding.severity == Severity::fail)
+        left_out.insert(finding.hosts.begin(), finding.hosts.end());
+    }
+    return left_out;
+  }
+
   void test_across() {
-    std::vector<Participant> participants = find_participants();
+    const RoundRunner runner = [&](const auto& assignments) { return run_round(assignments); };
+    const bool sends_rdma = has(setup_.request.checks, Check::rdma);
+    const std::set<std::string> left_out =
+        sends_rdma ? test_rails(runner) : std::set<std::string>();
+    if (!needs_no_gpu(setup_.request)) test_gpus(runner, left_out);
+  }
+
+  void test_gpus(const RoundRunner& runner, const std::set<std::string>& left_out) {
+    std::vector<Participant> participants = find_participants(left_out);
     if (node_leaders_.size() == 1 && participants.size() == 1 && results_.size() > 1 && result(1))
       add_second_rank(participants);
-    const RoundRunner runner = [&](const auto& assignments) { return run_round(assignments); };
     run_across(participants, setup_.request.level == Level::deep, runner, evidence_.pair_tests);
     evidence_.together = run_together(participants, evidence_.pair_tests, runner);
     std::set<std::string_view> crossed;
     for (const PairTest& pair_test : evidence_.pair_tests)
       crossed.insert(pair_test.hosts.begin(), pair_test.hosts.end());
     for (const Participant& participant : participants) {
-      if (participant.lost)
-        silent_[participant.rank] = "Its rank stopped answering while it worked with another node.";
+      if (participant.lost) silent_[participant.rank] = stopped_in_a_pair;
       const bool met_itself =
           node_leaders_.size() == 1 &&
           std::ranges::any_of(result(0)->report->seen.measurements, crosses_network);
@@ -225,14 +276,15 @@ class Coordinator {
   std::vector<std::optional<NodeResult>> results_;
   std::map<int, std::string> silent_;  ///< by rank, with a sentence
   fleet::FleetEvidence evidence_;
-  std::size_t backed_up_;  ///< how many of the pair tests the next coordinators have
+  /// How many of the rail tests and of the pair tests the next coordinators have.
+  std::pair<std::size_t, std::size_t> backed_up_;
   int round_ = 0;
 };
 
 }  // namespace
 
 RankExit coordinate(Mailbox& mailbox, const RankSetup& setup, Clock::time_point deadline,
-                    std::vector<PairTest> inherited) {
+                    PairTests inherited) {
   return Coordinator(mailbox, setup, std::move(inherited)).run(deadline);
 }
 

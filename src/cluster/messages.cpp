@@ -7,9 +7,10 @@ namespace gpuvet::cluster {
 
 GPUVET_JSON_FIELDS(Handshake, host, identity, error)
 GPUVET_JSON_FIELDS(Obstacle, check, reason)
-GPUVET_JSON_FIELDS(NodeResult, report, obstacles)
-GPUVET_JSON_FIELDS(Assignment, ranks, gpus, uuids, hosts, scale, checks, rdma, network_only,
+GPUVET_JSON_FIELDS(NodeResult, report, obstacles, hca_list)
+GPUVET_JSON_FIELDS(Assignment, ranks, gpus, uuids, hosts, ports, scale, checks, rdma, network_only,
                    patient)
+GPUVET_JSON_FIELDS(PairTests, of_rails, of_gpus)
 GPUVET_JSON_FIELDS(RoundOrder, round, assignment, closing, over, done)
 
 std::string encode(const Handshake& greeting) { return json::line_of(greeting); }

@@ -2,6 +2,7 @@
 
 // What ranks say to each other, as JSON.
 
+#include "model/rdma.hpp"
 #include "model/report.hpp"
 
 namespace gpuvet::cluster {
@@ -22,6 +23,7 @@ struct Obstacle {
 struct NodeResult {
   std::optional<Report> report;  ///< from the one rank of a node that checks it
   std::vector<Obstacle> obstacles;
+  std::string hca_list;  ///< NCCL_IB_HCA, as a job on that node would see it
 };
 
 /// The GPUs that work together in a round. The rank of the first runs the exercises.
@@ -30,6 +32,8 @@ struct Assignment {
   std::vector<int> gpus;           ///< likewise
   std::vector<std::string> uuids;  ///< likewise
   std::vector<std::string> hosts;  ///< likewise
+  std::vector<std::vector<RdmaPort>>
+      ports;  ///< for RDMA, of each rank by rail, and then `gpus` is empty
   std::uint64_t scale = 1;
   std::vector<Check> checks;  ///< the exercises, in the order in which they run
   bool rdma = false;          ///< all the nodes show RDMA adapters
@@ -39,14 +43,18 @@ struct Assignment {
   bool same_node() const { return hosts.front() == hosts.back(); }
 };
 
+struct PairTests {
+  std::vector<PairTest> of_rails;
+  std::vector<PairTest> of_gpus;
+};
+
 /// What the coordinator tells every rank, each round.
 struct RoundOrder {
   int round = 0;
   std::optional<Assignment> assignment;
   bool closing = false;  ///< the report is being written, so nobody need take over
   bool over = false;
-  /// The pair tests since the last order, for the ranks that would take over.
-  std::vector<PairTest> done;
+  PairTests done;  ///< since the last order, for the ranks that would take over
 };
 
 std::string encode(const Handshake& greeting);

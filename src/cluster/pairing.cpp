@@ -17,9 +17,13 @@ std::vector<Pairs> ring_rounds(const std::vector<int>& nodes) {
 }
 
 Pairs second_neighbour_round(const std::vector<int>& nodes) {
+  return nodes.size() > 3 ? distant_round(nodes, 2) : Pairs{};
+}
+
+Pairs distant_round(const std::vector<int>& nodes, std::size_t distance) {
   Pairs pairs;
-  for (std::size_t at = 0; nodes.size() > 3 && at + 2 < nodes.size(); ++at) {
-    if (at % 4 < 2) pairs.emplace_back(nodes[at], nodes[at + 2]);
+  for (std::size_t at = 0; distance > 0 && at + distance < nodes.size(); ++at) {
+    if (at % (2 * distance) < distance) pairs.emplace_back(nodes[at], nodes[at + distance]);
   }
   return pairs;
 }

@@ -15,6 +15,10 @@ using Pairs = std::vector<Pair>;
 std::vector<Pairs> ring_rounds(const std::vector<int>& nodes);
 /// Each node with the next but one. Were every second node bad, a ring would show no healthy pair.
 Pairs second_neighbour_round(const std::vector<int>& nodes);
+/// Each node with the one `distance` further on, in blocks of twice that. Nodes that are far apart
+/// in the list seldom share a switch.
+Pairs distant_round(const std::vector<int>& nodes, std::size_t distance);
+
 /// Round `round` of those in which every pair meets once. Empty after the last.
 Pairs tournament_round(const std::vector<int>& nodes, std::size_t round);
 /// As many suspects as can be, each with a healthy node, and with one that it has not met if

@@ -12,7 +12,7 @@ constexpr Seconds longest_closing{600};
 
 /// False when the coordinator has fallen silent. `done` gathers the pair tests that it passes on.
 bool follow(Mailbox& mailbox, int coordinator, const RankSetup& setup, Clock::time_point deadline,
-            std::vector<PairTest>& done) {
+            PairTests& done) {
   for (;;) {
     std::optional<Message> message;
     if (!poll_until(
@@ -22,7 +22,8 @@ bool follow(Mailbox& mailbox, int coordinator, const RankSetup& setup, Clock::ti
     RoundOrder order;
     decode(message->body, order);
     if (order.over) return true;
-    done.insert(done.end(), order.done.begin(), order.done.end());
+    std::ranges::move(order.done.of_rails, std::back_inserter(done.of_rails));
+    std::ranges::move(order.done.of_gpus, std::back_inserter(done.of_gpus));
     deadline = after(order.closing ? longest_closing : longest_round(setup) + setup.grace);
     if (!order.assignment) continue;
     mailbox.send(
@@ -53,10 +54,10 @@ bool checks_its_node(const std::vector<Handshake>& ranks, int rank) {
 RankExit take_part(Transport& transport, const RankSetup& setup) {
   Clock::time_point deadline = after(setup.time_limit + setup.grace);
   Mailbox mailbox(transport);
-  NodeResult result{.obstacles = setup.obstacles};
+  NodeResult result{.obstacles = setup.obstacles, .hca_list = setup.hca_list};
   if (checks_its_node(setup.ranks, transport.rank())) result.report = setup.check();
   const std::string message = encode(result);
-  std::vector<PairTest> done;
+  PairTests done;
   for (int coordinator = 0;; ++coordinator) {
     // The reports are on their way only once their coordinator asks for them.
     deadline = std::max(deadline, after(setup.grace));

@@ -18,6 +18,7 @@ struct RankSetup {
   bool across = false;
   AcrossSettings across_settings;
   std::vector<Obstacle> obstacles;
+  std::string hca_list;  ///< see NodeResult
 
   /// Called on the coordinator only. Returns the exit status.
   std::function<int(fleet::FleetEvidence)> deliver;
@@ -43,6 +44,6 @@ inline Seconds longest_round(const RankSetup& setup) {
 /// Gathers the reports that come by `deadline`, runs the rounds across, and delivers the whole.
 /// `inherited` are the pair tests of a coordinator that has fallen silent.
 RankExit coordinate(Mailbox& mailbox, const RankSetup& setup, Clock::time_point deadline,
-                    std::vector<PairTest> inherited);
+                    PairTests inherited);
 
 }  // namespace gpuvet::cluster

@@ -125,6 +125,7 @@ class Discoverer {
     find_peers();
     find_unseen();
     describe_nics(*platform_.host, supports_dma_buf(), machine);
+    describe_gpu_driven_rdma(*platform_.host, machine);
     return found_;
   }
 

@@ -27,7 +27,7 @@ std::optional<KernelRecord> kernel_record(std::string_view line) {
 /// Nearly all of a log is about other things, and this is far quicker than reading it.
 bool may_tell_of_hardware(std::string_view message) {
   constexpr auto signs = names("Xid", "NVRM: ", "AER", "DPC: ", "PCIe Bus Error", "DMAR: [",
-                               "IO_PAGE_FAULT", "EDAC MC", "memory error");
+                               "IO_PAGE_FAULT", "EDAC MC", "memory error", "mlx5_core ");
   return std::ranges::any_of(signs, [&](std::string_view sign) { return contains(message, sign); });
 }
 
@@ -47,6 +47,32 @@ bool tells_of_hardware(const LogEvent& event) {
          event.severity > Severity::info;
 }
 
+/// Adds to each port the times that it lost its link in the last day. The drivers also say "Link
+/// down" of a port that has never been up, which is no drop. The lines are those of mlx5's Ethernet
+/// ports and of SoftRoCE. For InfiniBand, only recent kernels log any.
+void add_link_drops(std::string_view log, Seconds now, std::vector<Nic>& ports) {
+  constexpr std::chrono::days remembered{1};
+  static const logs::Pattern change(
+      R"(^(?:mlx5_core (?P<address>\S+) \S+|infiniband (?P<name>\S+)): (?:Port: 1 )?(?:Link|set) (?:(?P<down>down)|up|active)$)");
+  std::set<const Nic*> up;
+  for (const std::string_view line : split(log, '\n')) {
+    const auto record = contains(line, ";mlx5_core ") || contains(line, ";infiniband ")
+                            ? kernel_record(line)
+                            : std::nullopt;
+    const auto found = record ? change.find(record->message) : std::nullopt;
+    for (Nic& port : ports) {
+      if (!found ||
+          (port.name != (*found)["name"] && (port.software || port.address != (*found)["address"])))
+        continue;
+      if ((*found)["down"].empty()) {
+        up.insert(&port);
+      } else if (up.erase(&port) > 0 && now - record->stamp <= remembered) {
+        port.link_drops.push_back(std::max(now - record->stamp, Seconds{}));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Listener::Listener(driver::Platform& platform, const Monitor& monitor, const Request& request)
@@ -62,13 +88,11 @@ Listener::Listener(driver::Platform& platform, const Monitor& monitor, const Req
   if (!any) xids_ = nullptr;
 }
 
-std::optional<std::vector<LogEvent>> Listener::read_log(bool during_run) {
-  const std::optional<std::string> log = platform_.host->read_kernel_log();
-  if (!log) return std::nullopt;
+std::vector<LogEvent> Listener::events_in(std::string_view log, bool during_run) {
   const Seconds now = platform_.host->uptime();
   const Seconds read_before = log_end_;
   logs::EventList list;
-  for (const std::string_view line : split(*log, '\n')) {
+  for (const std::string_view line : split(log, '\n')) {
     const auto record = kernel_record(line);
     if (!record || record->stamp <= read_before) continue;
     log_end_ = std::max(log_end_, record->stamp);
@@ -76,7 +100,9 @@ std::optional<std::vector<LogEvent>> Listener::read_log(bool during_run) {
       read_own_line(record->message, std::max(now - record->stamp, Seconds{}), list);
   }
   std::vector<LogEvent> events = list.events();
-  std::erase_if(events, std::not_fn(tells_of_hardware));
+  std::erase_if(events, [&](const LogEvent& event) {
+    return !(event.source == LogSource::adapter ? nics_ : health_ && tells_of_hardware(event));
+  });
   for (LogEvent& event : events) event.during_run = during_run;
   return events;
 }
@@ -128,16 +154,18 @@ void Listener::validate_inforoms(Machine& machine) const {
 Observations Listener::first_look(Machine& machine) {
   if (!health_ && !nics_) return {};
   Observations seen{.host_states = {read_counters(machine)}};
+  const std::optional<std::string> log = platform_.host->read_kernel_log();
+  if (log) {
+    seen.log_events = events_in(*log, false);
+    machine.kernel_log_end = log_end_;
+    if (nics_) add_link_drops(*log, platform_.host->uptime(), machine.nics);
+  }
   if (!health_) return seen;
+
   const auto unread_if = [&](bool unread, const char* what) {
     if (unread) machine.unread.emplace_back(what);
   };
-  auto events = read_log(false);
-  unread_if(!events, "the kernel log, which needs root and is hidden in most containers");
-  if (events) {
-    seen.log_events = std::move(*events);
-    machine.kernel_log_end = log_end_;
-  }
+  unread_if(!log, "the kernel log, which needs root and is hidden in most containers");
   if (unhurried_) validate_inforoms(machine);
   const auto unjudged = [](const Gpu& gpu) {
     return !gpu.state.health || !gpu.state.health->recovery;
@@ -167,10 +195,9 @@ Observations Listener::first_look(Machine& machine) {
 
 Observations Listener::look_again(const Machine& machine) {
   Observations seen{.host_states = {read_counters(machine)}};
-  if (!health_) return seen;
   // An earlier worker can have taken the first look.
   log_end_ = std::max(log_end_, machine.kernel_log_end.value_or(log_end_));
-  seen.log_events = read_log(true).value_or(std::vector<LogEvent>{});
+  seen.log_events = events_in(platform_.host->read_kernel_log().value_or(""), true);
   add_xid_events(seen.log_events);
   return seen;
 }

@@ -19,8 +19,8 @@ class Listener {
   Observations look_again(const Machine& machine);
 
  private:
-  /// Empty when the log may not be read.
-  std::optional<std::vector<LogEvent>> read_log(bool during_run);
+  /// Those that are new, and that belong to a check that was asked for.
+  std::vector<LogEvent> events_in(std::string_view log, bool during_run);
   void add_xid_events(std::vector<LogEvent>& events) const;
   HostState read_counters(const Machine& machine) const;
   void validate_inforoms(Machine& machine) const;

@@ -21,9 +21,17 @@ std::optional<unsigned> pci_class(driver::Host& host, const std::string& address
 void describe_place(driver::Host& host, Gpu& gpu);
 /// Adds the NVSwitches on the PCI bus, and the GPUs there that CUDA does not show.
 void survey_bus(driver::Host& host, Machine& machine);
+/// The ports of all RDMA adapters, in the order of their addresses.
+std::vector<Nic> list_ports(driver::Host& host);
+
 /// Adds the RDMA adapters, once the GPUs are known. `dma_buf` is what CUDA says of them.
 void describe_nics(driver::Host& host, std::optional<bool> dma_buf, Machine& machine);
 NicState nic_state(driver::Host& host, const Nic& nic);
+
+std::vector<int> cpus_near_port(driver::Host& host, const std::string& name);
+
+/// Adds whether kernels could post RDMA transfers, once the GPUs and the adapters are known.
+void describe_gpu_driven_rdma(driver::Host& host, Machine& machine);
 
 /// Whether a bridge above a GPU redirects peer traffic. Empty when that may not be read.
 std::optional<bool> acs_redirects(driver::Host& host, const Machine& machine);

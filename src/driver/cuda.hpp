@@ -76,6 +76,7 @@ constexpr unsigned context_map_host = 0x8;
 /// For both allocating and registering host memory.
 constexpr unsigned host_portable = 0x1;
 constexpr unsigned host_device_map = 0x2;
+constexpr int range_handle_dma_buf = 1;
 constexpr unsigned stream_non_blocking = 0x1;
 constexpr unsigned event_disable_timing = 0x2;
 
@@ -111,6 +112,8 @@ constexpr unsigned event_disable_timing = 0x2;
   X(mem_get_info, cuMemGetInfo_v2, std::size_t*, std::size_t*) \
   X(mem_alloc, cuMemAlloc_v2, Address*, std::size_t) \
   X(mem_free, cuMemFree_v2, Address) \
+  X(mem_get_handle_for_address_range, cuMemGetHandleForAddressRange, void*, Address, std::size_t, \
+    int, unsigned long long) \
   X(mem_host_alloc, cuMemHostAlloc, void**, std::size_t, unsigned) \
   X(mem_free_host, cuMemFreeHost, void*) \
   X(mem_host_register, cuMemHostRegister_v2, void*, std::size_t, unsigned) \

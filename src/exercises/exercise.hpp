@@ -1,14 +1,16 @@
 #pragma once
 
-// An exercise is a check that runs in helper processes, because its library can crash, hang or
-// exit. The worker and the ranks of a cluster run reach every exercise through the table at the end
-// of this file, and need not know its library, or whether that is simulated.
+// An exercise is a check that runs on a library of its own, on one node and between nodes. Such a
+// library can crash, hang or exit, so it mostly runs in helper processes. The worker and the ranks
+// of a cluster run reach every exercise through the table at the end of this file, and need not
+// know its library, or whether that is simulated.
 //
 //   const auto runner = exercises::table[row].on_node(worker, simulation, spare_helpers);
 //   runner->launch_early(step);                   // while the worker makes its contexts
 //   runner->wait_until_idle(step, deadline);      // before anything is timed
 //   Observations seen = runner->run(step, time_left);
 
+#include "model/rdma.hpp"
 #include "model/step.hpp"
 #include "process/spare_helpers.hpp"
 #include "sim/network.hpp"
@@ -42,16 +44,18 @@ class NodeRunner {
 };
 
 /// One run of an exercise between nodes, as one rank of gpuvet-mpi sees it. It has a helper for
-/// each GPU, and a helper's place is its index in `gpus`, `uuids` and `hosts`.
+/// each GPU, and a helper's place is its index in `gpus`, `uuids` and `hosts`. RDMA has one for
+/// each node instead, and goes by `ports` and `hosts`.
 struct ClusterJob {
   std::vector<int> gpus;
   std::vector<std::string> uuids;
   std::vector<std::string> hosts;
-  std::vector<int> own_places;  ///< the helpers that this rank starts
-  bool rdma = false;            ///< all the nodes show RDMA adapters
-  bool network_only = false;    ///< NVLink between the nodes is turned off
-  bool patient = false;         ///< the library was slow to start before, and gets longer
-  std::uint64_t scale = 1;      ///< see Machine
+  std::vector<std::vector<RdmaPort>> ports;  ///< each node's, by rail
+  std::vector<int> own_places;               ///< the helpers that this rank starts
+  bool rdma = false;                         ///< all the nodes show RDMA adapters
+  bool network_only = false;                 ///< NVLink between the nodes is turned off
+  bool patient = false;     ///< the library was slow to start before, and gets longer
+  std::uint64_t scale = 1;  ///< see Machine
   std::uint32_t seed = 0;
   Seconds timeout{};  ///< for one request to the helpers
   Clock::time_point deadline;
@@ -66,6 +70,8 @@ struct ClusterRunner {
   std::function<Helpers(const ClusterJob&)> start_own;
   /// `start_all` gives the helpers of all ranks, by place. Whatever goes wrong is in the result.
   std::function<Observations(const ClusterJob&, const std::function<Helpers()>& start_all)> lead;
+  /// Stops any helper that it keeps from round to round.
+  std::function<void()> release = [] {};
 };
 
 /// `worker` and `spare` must outlive the runner.
@@ -88,15 +94,16 @@ struct Exercise {
   ValidateFaults* validate_faults = nullptr;
 };
 
-MakeNodeRunner nccl_on_node, pes_on_node;
-MakeClusterRunner nccl_across_nodes, pes_across_nodes;
-ServeAsHelper serve_as_nccl_rank;
+MakeNodeRunner nccl_on_node, pes_on_node, rdma_on_node;
+MakeClusterRunner nccl_across_nodes, pes_across_nodes, rdma_across_nodes;
+ServeAsHelper serve_as_nccl_rank, serve_as_rdma_helper;
 ValidateFaults validate_pe_faults;
 
-/// In the order in which they run between nodes. On one node, the plan gives the order.
+/// A pair of GPUs runs NCCL and NVSHMEM in this order. RDMA has rounds of its own, before those.
 constexpr auto table = std::to_array<Exercise>({
     {Check::nccl, nccl_on_node, nccl_across_nodes, serve_as_nccl_rank},
     {Check::pes, pes_on_node, pes_across_nodes, nullptr, validate_pe_faults},
+    {Check::rdma, rdma_on_node, rdma_across_nodes, serve_as_rdma_helper},
 });
 
 /// The index of the check's row, or the size of the table if the check is no exercise.

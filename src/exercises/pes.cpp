@@ -87,12 +87,6 @@ Observations lead_pes(const ClusterJob& across, const std::function<Helpers()>& 
   return seen;
 }
 
-Helpers single_pe(std::unique_ptr<process::Helper> pe) {
-  Helpers helpers;
-  helpers.push_back(std::move(pe));
-  return helpers;
-}
-
 }  // namespace
 
 std::unique_ptr<NodeRunner> pes_on_node(measure::WorkerState& worker, const Simulation& simulation,
@@ -103,7 +97,7 @@ std::unique_ptr<NodeRunner> pes_on_node(measure::WorkerState& worker, const Simu
 ClusterRunner pes_across_nodes(const Simulation& simulation, bool all_on_one_node) {
   if (simulation) {
     const auto start_simulated = [make = sim::network_pes(*simulation)](const ClusterJob& job) {
-      return single_pe(make(pe_job(job), job.own_places.front(), job.simulated_link));
+      return process::single_helper(make(pe_job(job), job.own_places.front(), job.simulated_link));
     };
     return {start_simulated, lead_pes};
   }
@@ -115,7 +109,7 @@ ClusterRunner pes_across_nodes(const Simulation& simulation, bool all_on_one_nod
     pes::Installation own = installation;
     own.environment =
         (job.same_node() ? pes::pe_environment : pes::network_environment)(own.environment);
-    return single_pe(pes::start_pe(own, pe_job(job), job.own_places.front()));
+    return process::single_helper(pes::start_pe(own, pe_job(job), job.own_places.front()));
   };
   return {start_real, lead_pes};
 }

@@ -71,7 +71,7 @@ void read_gpu_key(const std::string& key, const Value& value, Intent& intent) {
     throw UsageError(fmt::format(
         "unknown key '{}'; the keys are pcie_generation, pcie_lanes, nvlinks, rates, model, "
         "memory_gb, power_limit_w, clock_mhz, ecc, comment and, at the top, gpu_count, driver, "
-        "nics, nic_gbps and gpus",
+        "nics, nic_gbps, ibgda, gin and gpus",
         printable(key)));
   }
 }
@@ -85,6 +85,9 @@ void read_top_key(const std::string& key, const Value& value, Overrides& overrid
     overrides.nics = whole_number(value, key, 0, 1024);
   } else if (key == "nic_gbps") {
     overrides.nic_gbps = whole_number(value, key, 1, 100000);
+  } else if (key == "ibgda" || key == "gin") {
+    if (!value.IsBool()) throw UsageError(key + " must be true or false");
+    (key == "gin" ? overrides.gin : overrides.ibgda) = value.GetBool();
   } else if (key != "gpus") {
     read_gpu_key(key, value, overrides.all);
   }

@@ -27,6 +27,8 @@ struct Overrides {
   std::optional<std::string> driver;  ///< a version, or its first parts
   std::optional<int> nics;            ///< RDMA ports that are active
   std::optional<int> nic_gbps;        ///< of each, in bits
+  bool ibgda = false;                 ///< it must be ready for that
+  bool gin = false;
   bool from_file = false;
   std::map<std::string, double> keys;        ///< as `Request::expect_keys`
   std::map<std::string, std::string> texts;  ///< as `Request::expect_texts`

@@ -20,6 +20,9 @@ constexpr std::size_t fewest_siblings = 3;
 /// Arithmetic, and a collective over NVLink, fail under this share of their model's rate. A locked
 /// clock or a library's settings can cost less than that.
 constexpr double model_fail_share = 0.5;
+/// gpuvet's own RDMA rates pass from this share of the line rate, and between nodes from this share
+/// of other pairs' rates. Pairs that work at once slow each other where the fabric is shared.
+constexpr double rdma_pass_share = 0.7;
 /// Secondary figures vary widely on healthy machines, so they warn only under this share.
 constexpr double secondary_warn_share = 0.15;
 /// No machine is built to leave a link less than this share of its own rate.

@@ -243,6 +243,8 @@ ExpectedRates RateModel::derive(const Measurement& measurement, const Profile& f
       return rates_of_collective(*this, measurement);
     case Scope::staged:
       return through_host(from, to, metric == Metric::staged);
+    case Scope::adapter:
+      return {};
     case Scope::direct:
       break;
   }

@@ -4,6 +4,7 @@
 
 #include "fleet/digest.hpp"
 #include "fleet/rules.hpp"
+#include "judge/ports.hpp"
 #include "judge/verdict.hpp"
 #include "judge/wording.hpp"
 #include "model/values/hosts.hpp"
@@ -82,6 +83,38 @@ void add_nodes_gaps(Report& report) {
   if (!some_measured || unmeasured.empty()) return;
   report.seen.skipped.push_back(
       {no_check, compact_hosts(unmeasured) + ": nothing was measured", {}, true});
+}
+
+/// What RDMA has found, NCCL and NVSHMEM meet again, and can say less about. Their finding stays
+/// only where it is the graver one.
+void find_faults_between_nodes(Report& report) {
+  std::vector<Finding>& findings = report.findings;
+  const std::ptrdiff_t first = std::ssize(findings);
+  find_rail_faults(report);
+  const std::vector<Finding> of_rdma(findings.begin() + first, findings.end());
+  find_network_faults(report);
+  find_fabric_faults(report);
+  const auto repeats_rdma = [&](const Finding& later) {
+    return std::ranges::any_of(of_rdma, [&](const Finding& found) {
+      const auto names_it = [&](const std::string& host) { return has(found.hosts, host); };
+      return found.code == later.code && found.severity >= later.severity &&
+             (found.hosts.empty() ? later.hosts.size() != 1
+                                  : std::ranges::any_of(later.hosts, names_it));
+    });
+  };
+  findings.erase(
+      std::remove_if(findings.begin() + first + std::ssize(of_rdma), findings.end(), repeats_rdma),
+      findings.end());
+}
+
+void name_switch_ports(Report& report, std::span<const FabricPort> fabric) {
+  for (const Report& node : report.nodes) {
+    for (Finding& finding : report.findings) {
+      if (!fabric.empty() && finding.hosts.size() == 1 &&
+          finding.hosts.front() == node.machine.host)
+        judge::name_switch_ports(finding, node.machine, fabric);
+    }
+  }
 }
 
 std::string place_of(const Finding& finding) {
@@ -255,6 +288,7 @@ Report assess(FleetEvidence evidence, bool strict) {
   report.request = evidence.request;
   report.nodes = std::move(evidence.nodes);
   report.fleet.crossings = std::move(evidence.pair_tests);
+  report.fleet.rail_tests = std::move(evidence.rail_tests);
   report.fleet.together = std::move(evidence.together);
   report.seen.skipped = evidence.skipped;
   report.seen.notes = evidence.notes;
@@ -266,8 +300,8 @@ Report assess(FleetEvidence evidence, bool strict) {
   find_outliers(report);
   find_adapter_faults(report);
   find_regressions(report, evidence.baseline, evidence.baseline_by_host);
-  find_network_faults(report);
-  find_fabric_faults(report);
+  find_faults_between_nodes(report);
+  if (evidence.common) name_switch_ports(report, evidence.common->seen.fabric_ports);
   group_by_cause(report.findings);
   identify_gpus_of_lone_nodes(report);
   list_bad_nodes(report, strict);

@@ -27,6 +27,7 @@ struct FleetEvidence {
   std::vector<Absence> unusable;  ///< by file
   std::vector<Absence> old;       ///< by host: those among `nodes` that have no recent report
   std::vector<PairTest> pair_tests;
+  std::vector<PairTest> rail_tests;
   std::optional<PairTest> together;
   std::vector<Report> baseline;
   bool baseline_by_host = false;     ///< or else every node is held to its one report

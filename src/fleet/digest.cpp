@@ -16,7 +16,9 @@ bool is_comparable(const Measurement& figure, const std::vector<int>& busy) {
   const MetricRow& row = row_of(figure.metric);
   // The judge only shows these for want of a rate to expect, but similar machines agree on them.
   const bool steady = row.sweeps || (is_known(row.id) && row.unit == teraflops);
-  return (steady || figure.status != Status::info) &&
+  // The spread of RDMA's rates among healthy nodes is not known, so only the node itself judges
+  // them.
+  return (steady || figure.status != Status::info) && !is_own_rdma(figure) &&
          (row.unit == gigabytes_a_second || row.unit == teraflops) && !figure.all_at_once &&
          !figure.undersized && std::isfinite(figure.value) && figure.value >= 0 &&
          std::none_of(figure.gpus.begin(), figure.gpus.end(), is_busy_gpu);

@@ -7,9 +7,9 @@ namespace {
 
 /// In an incomplete report, these say why the run could not finish.
 constexpr std::array obstacle_codes{
-    Code::gpu_busy,        Code::out_of_memory,  Code::unsupported,
-    Code::no_kernel_image, Code::internal_error, Code::worker_crashed,
-    Code::not_as_expected, Code::pe_failed,      Code::nccl_failed};
+    Code::gpu_busy,       Code::out_of_memory,  Code::unsupported,     Code::no_kernel_image,
+    Code::internal_error, Code::worker_crashed, Code::not_as_expected, Code::pe_failed,
+    Code::nccl_failed,    Code::rdma_failed};
 
 /// On one node, --across sends NCCL's traffic out through the adapters, and can find these there.
 constexpr std::array nccl_codes{Code::nccl_failed, Code::nccl_data_corrupt,
@@ -43,7 +43,11 @@ bool went_wrong(const Report& report, Check check) {
   const auto of_adapter = [](const Finding* fault) {
     return row_of(fault->code).component == Component::adapter;
   };
+  const auto lacks_gpu_direct = [](const Finding* fault) {
+    return fault->code == Code::no_gpu_direct;
+  };
   return (check == Check::nic && std::ranges::any_of(faults_of(report), of_adapter)) ||
+         (check == Check::rdma && std::ranges::any_of(faults_of(report), lacks_gpu_direct)) ||
          std::ranges::count(seen.defects, check, &Defect::check) > 0 ||
          std::ranges::count(seen.failures, check, &Failure::check) > 0 ||
          std::ranges::any_of(seen.measurements, too_slow);

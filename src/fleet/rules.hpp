@@ -4,6 +4,7 @@
 // A rule reads a node's measurements from its digest: see digest.hpp for what else may be gone.
 
 #include "fleet/assess.hpp"
+#include "fleet/pair_tests.hpp"
 #include "model/tables/codes.hpp"
 
 namespace gpuvet::fleet {
@@ -25,6 +26,12 @@ void find_outliers(Report& report);
 void find_adapter_faults(Report& report);
 /// Fills `fleet.changes`.
 void find_regressions(Report& report, const std::vector<Report>& baseline, bool by_host);
+/// Grades RDMA's tests between nodes, and names the parts that they show to be faulty.
+std::vector<Finding> findings_on_rails(std::vector<PairTest>& tests, const Machines& machines);
+
+/// Judges `fleet.rail_tests`.
+void find_rail_faults(Report& report);
+
 /// Judges `fleet.crossings`.
 void find_network_faults(Report& report);
 /// What NCCL shows of the network as a whole, and of each node's choice of transport.

@@ -12,7 +12,7 @@ namespace {
 /// can be found again from the nodes' reports, but these and a later gpuvet's findings cannot.
 bool only_fleet_report_has(const Finding& finding) {
   return row_of(finding.code).component == Component::network || finding.code == Code::regression ||
-         !is_known(finding.code);
+         finding.code == Code::nic_errors || !is_known(finding.code);
 }
 
 std::vector<Skip> left_undone_by(const Report& whole) {
@@ -69,7 +69,8 @@ std::vector<SavedReport> split_by_node(SavedReport saved) {
       if (found == by_host.end()) continue;
       Report& node = found->second.report;
       const auto same = [&](const Finding& own) { return own.code == finding.code; };
-      if (is_known(finding.code) || std::ranges::none_of(node.findings, same))
+      const bool node_can_have_it = !is_known(finding.code) || finding.code == Code::nic_errors;
+      if (!node_can_have_it || std::ranges::none_of(node.findings, same))
         node.findings.push_back(finding);
       judge::conclude(node, node.verdict);
     }

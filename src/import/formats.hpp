@@ -68,6 +68,10 @@ Format lspci_format();
 Format dcgm_diag_format();
 Format gpu_burn_format();
 Format ibstat_format();
+Format ibstatus_format();
+Format iblinkinfo_format();
+Format ibqueryerrors_format();
+Format mlxlink_format();
 Format perftest_format();
 Format nvshmem_perftest_format();
 

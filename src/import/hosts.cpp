@@ -116,9 +116,10 @@ std::vector<std::string> set_symptoms_aside(PiecesByHost& groups) {
 bool says_enough(const std::vector<Piece>& pieces) {
   return std::ranges::any_of(pieces, [](const Piece& piece) {
     const Observations& seen = piece.seen;
-    return !piece.gpus.empty() || !piece.machine.nics.empty() || !seen.measurements.empty() ||
-           !seen.proofs.empty() || !seen.defects.empty() || !seen.failures.empty() ||
-           !seen.skipped.empty() || std::ranges::any_of(seen.log_events, [](const LogEvent& event) {
+    return !piece.gpus.empty() || !piece.machine.nics.empty() || !seen.fabric_ports.empty() ||
+           !seen.measurements.empty() || !seen.proofs.empty() || !seen.defects.empty() ||
+           !seen.failures.empty() || !seen.skipped.empty() ||
+           std::ranges::any_of(seen.log_events, [](const LogEvent& event) {
              return event.severity > (event.before_reboot ? Severity::warn : Severity::info);
            });
   });

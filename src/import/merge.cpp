@@ -39,7 +39,8 @@ void merge_nics(std::vector<Nic>& known, const std::vector<Nic>& more) {
       check_limit(known.size() + 1, most_ports, "network ports");
       known.push_back(nic);
     } else if (std::pair(nic.state, nic.rate_gbps) < std::pair(same->state, same->rate_gbps)) {
-      *same = nic;
+      same->state = nic.state;
+      same->rate_gbps = nic.rate_gbps;
     }
   }
 }

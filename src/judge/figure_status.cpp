@@ -51,8 +51,10 @@ void show_lost_nvlinks(Inquiry& inquiry, Measurement& figure) {
 bool has_failing_finding(const Report& report, const Measurement& figure) {
   return std::ranges::any_of(report.findings, [&](const Finding& finding) {
     const auto named = [&](int gpu) { return has(finding.gpus, gpu); };
+    const bool same_port = !figure.nics.empty() && has(finding.nics, figure.nics.front());
     return finding.severity == Severity::fail &&
-           (subject_of(finding) == Subject::machine || std::ranges::any_of(figure.gpus, named));
+           (subject_of(finding) == Subject::machine || same_port ||
+            std::ranges::any_of(figure.gpus, named));
   });
 }
 

@@ -144,6 +144,12 @@ bool Inquiry::explained(Code code, std::span<const int> any_of, Severity least) 
   });
 }
 
+bool Inquiry::found_on_port(Code code, const std::string& port) const {
+  return std::ranges::any_of(report_.findings, [&](const Finding& each) {
+    return each.code == code && each.severity > Severity::info && has(each.nics, port);
+  });
+}
+
 bool Inquiry::found(Code code, int gpu, Severity least) const {
   const auto named = named_.find({code, gpu});
   return named != named_.end() && named->second >= least;

@@ -128,6 +128,8 @@ class Inquiry {
   /// Whether a finding of that code, and at least that severity, names the GPU.
   bool found(Code code, int gpu, Severity least = Severity::warn) const;
   bool found(Code code, std::span<const int> any_of, Severity least = Severity::warn) const;
+  /// Whether a warning or a failure of that code names the port.
+  bool found_on_port(Code code, const std::string& port) const;
 
  private:
   Report& report_;

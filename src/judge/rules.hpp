@@ -56,7 +56,10 @@ void find_rising_counters(Inquiry& inquiry);
 void find_host_errors(Inquiry& inquiry);
 void find_kernel_log_faults(Inquiry& inquiry);
 void find_nic_faults(Inquiry& inquiry);
+void find_loopback_faults(Inquiry& inquiry);
+void find_slow_loopback(Inquiry& inquiry);
 void find_slow_rdma(Inquiry& inquiry);
+void find_bad_cables(Inquiry& inquiry);
 void ask_for_the_model(Inquiry& inquiry);
 void find_stragglers(Inquiry& inquiry);
 void sum_up_health(Inquiry& inquiry);
@@ -115,7 +118,10 @@ constexpr std::array rules{
     find_host_errors,             //
     find_kernel_log_faults,       //
     find_nic_faults,              //
+    find_loopback_faults,         //
+    find_slow_loopback,           //
     find_slow_rdma,               //
+    find_bad_cables,              //
     ask_for_the_model,            //
     find_stragglers,              //
     sum_up_health,                //

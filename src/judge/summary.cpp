@@ -1,5 +1,6 @@
 #include "judge/stages.hpp"
 
+#include "judge/ports.hpp"
 #include "judge/wording.hpp"
 
 namespace gpuvet::judge {
@@ -41,7 +42,7 @@ bool has_state_to_judge(const Evidence& evidence) {
   };
   return std::any_of(machine.peers.begin(), machine.peers.end(), labelled) ||
          std::any_of(machine.gpus.begin(), machine.gpus.end(), described) ||
-         (ports_shown && !evidence.seen.host_states.empty());
+         (ports_shown && !evidence.seen.host_states.empty()) || !evidence.seen.fabric_ports.empty();
 }
 
 /// Why the evidence is not enough for a pass; empty when it is.
@@ -86,7 +87,8 @@ std::string find_gap(const Inquiry& inquiry, const Report& report) {
                              [](const Reading& each) { return each.slow(); })) {
     return "a slow figure belongs to no GPU that was checked";
   }
-  if (!inquiry.imported()) return inquiry.checked().empty() ? "no GPU was checked" : "";
+  if (!inquiry.imported())
+    return inquiry.checked().empty() && !needs_no_gpu(report.request) ? "no GPU was checked" : "";
   const bool judged = !inquiry.readings().empty() || shows_checked_data(report.seen) ||
                       !report.seen.failures.empty() ||
                       (figures.empty() && has_state_to_judge(report));
@@ -168,6 +170,8 @@ std::string state_pass(const Inquiry& inquiry) {
   std::string gpus = counted(inquiry.checked().size(), "GPU");
   if (request.command == Command::check && inquiry.checked().size() < all)
     gpus = fmt::format("{} of {} GPUs", inquiry.checked().size(), all);
+  if (needs_no_gpu(request))
+    gpus = counted(active_network_ports(inquiry.machine().nics).size(), "port");
   if (checked && request.level == Level::quick) gpus += ", quick";
   if (const std::string pairs = pairs_left_out(inquiry); !pairs.empty())
     return fmt::format("{}: no fault found; {} not tested", gpus, pairs);
@@ -237,7 +241,10 @@ bool shows_checked_data(const Observations& seen) {
 
 void sum_up(Inquiry& inquiry, Report& report, Verdict at_least) {
   merge_alike(report.findings);
-  for (Finding& finding : report.findings) identify_gpus(finding, report.machine);
+  for (Finding& finding : report.findings) {
+    identify_gpus(finding, report.machine);
+    name_switch_ports(finding, report.machine, report.seen.fabric_ports);
+  }
   note_assumptions(inquiry);
   const std::string gap = find_gap(inquiry, report);
   if (inquiry.obstructed() || !gap.empty()) at_least = std::max(at_least, Verdict::incomplete);

@@ -108,7 +108,7 @@ void prove_wires(Inquiry& inquiry, std::span<const expect::Grade> grades) {
   const Traces traces = trace_figures(figures, grades);
   for (std::size_t i = 0; i < figures.size(); ++i) {
     Measurement& figure = figures[i];
-    if (!is_known(figure.metric)) continue;
+    if (!is_known(figure.metric) || scope_of(figure.metric) == Scope::adapter) continue;
     Naming naming;
 
     if (scope_of(figure.metric) == Scope::group) {

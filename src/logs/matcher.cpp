@@ -39,7 +39,8 @@ std::string address_in(const Found& found, LogSource kind) {
   const std::string_view bus_only = found["short_address"];
   const std::string address =
       lower_case(bus_only.empty() ? found["address"] : "0000:" + std::string(bus_only));
-  const bool any_device = kind == LogSource::aer || kind == LogSource::iommu;
+  const bool any_device =
+      has(std::array{LogSource::aer, LogSource::iommu, LogSource::adapter}, kind);
   return any_device ? address : address.substr(0, device_address_length);
 }
 

@@ -34,7 +34,7 @@ struct NodeGroup {
 };
 
 /// The NCCL and NVSHMEM exercises between a GPU of each of two nodes, or NCCL's on all GPUs of
-/// many.
+/// many, or RDMA between a port of each of two nodes.
 struct PairTest {
   std::vector<std::string> hosts;  ///< of each rank or PE
   std::vector<int> gpus;           ///< likewise
@@ -42,6 +42,8 @@ struct PairTest {
   int rail = 0;  ///< the place of those GPUs among the ones that their nodes checked
   Observations seen;
   Status status = Status::unjudged;
+  /// For RDMA, in place of `gpus`: the port of each node, with how far its error counters rose.
+  std::vector<NicState> ports;
 };
 
 /// A fact that differs from the baseline.
@@ -57,6 +59,7 @@ struct Fleet {
   std::vector<NodeGroup> groups;
   std::vector<PairTest> crossings;   ///< the pair tests; saved reports fix this name
   std::optional<PairTest> together;  ///< all healthy nodes in one NCCL job
+  std::vector<PairTest> rail_tests;  ///< of RDMA, each on one rail
   std::vector<Change> changes;
   std::vector<std::string> bad_nodes;      ///< the hosts to take out
   std::vector<std::string> lost_nodes;     ///< those of them with no report, or a stale one

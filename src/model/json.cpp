@@ -102,7 +102,11 @@ GPUVET_JSON_FIELDS(GpuActivity, sm, tensor, memory, pcie, nvlink)
 GPUVET_JSON_FIELDS(AerCounts, correctable, uncorrectable)
 GPUVET_JSON_FIELDS(Nic, name, kind, model, address, virtual_function, state, rate_gbps, pcie,
                    pcie_maximum, pcie_root, pcie_path, numa_node, nearest_gpus, card,
-                   manages_switches)
+                   manages_switches, driver, firmware, guid, serial, software, link_drops)
+GPUVET_JSON_FIELDS(Readiness, ready, missing)
+GPUVET_JSON_FIELDS(FabricPort, node, number, guid, lid, state, lanes, rate_gbps, could_be, far_node,
+                   far_number, far_lid, errors, bit_error_rate, complaint, cable_serial)
+GPUVET_JSON_FIELDS(RdmaPort, name, gpu, uuid, size)
 GPUVET_JSON_FIELDS(NicState, name, state, errors)
 GPUVET_JSON_FIELDS(HostState, seconds, aer, memory_corrected, memory_uncorrected, nics)
 GPUVET_JSON_FIELDS(LogTime, text, year, into_year, uptime)
@@ -129,7 +133,8 @@ GPUVET_JSON_FIELDS(UnseenGpu, address, driver, lost, device_id, can_link)
 GPUVET_JSON_FIELDS_WITH(multi_line, Machine, host, simulation, scale, driver_version, cuda_version,
                         kernel_build, nvml_error, wsl2, virtual_machine, confidential, acs,
                         instrumented, numa_nodes, host_memory_available, shm_free, environment,
-                        gpus, peers, unseen, nvswitches, nics, gpu_direct, kernel_log_end, unread)
+                        gpus, peers, unseen, nvswitches, nics, gpu_direct, ibgda, gin,
+                        kernel_log_end, unread)
 GPUVET_JSON_FIELDS_WITH(multi_line, Request, command, devices, level, checks, named, across,
                         expect_gpus, expect_file, expect_keys, expect_texts, pes, ranks, duration,
                         paths, sizes, paths_named, sizes_named, engine, duplex, pageable, repeat,
@@ -143,10 +148,10 @@ GPUVET_JSON_FIELDS_WITH(as_measurement, Measurement, metric, engine, direction, 
                         sm_clock_mhz, slowdowns, ranks, nodes, algorithm, by_network, nics)
 GPUVET_JSON_FIELDS(BadWord, offset, bits)
 GPUVET_JSON_FIELDS(Defect, check, step, gpus, pes, bad_words, words, first, bad_memory, peer_access,
-                   detail, type, sms, ranks)
+                   detail, type, sms, ranks, nics)
 GPUVET_JSON_FIELDS(ResultChecksum, gpu, type, seed, checksum)
 GPUVET_JSON_FIELDS(Failure, kind, check, step, gpus, pes, code, call, where, message, unreproduced,
-                   hurried, ranks, at_start)
+                   hurried, ranks, at_start, nics)
 GPUVET_JSON_FIELDS_WITH(as_skip, Skip, check, reason, gpus, wanted)
 GPUVET_JSON_FIELDS(ThreadGreeting, gpu, block, thread)
 GPUVET_JSON_FIELDS(ShownSum, gpu, index, left, right, sum)
@@ -158,7 +163,7 @@ GPUVET_JSON_FIELDS_WITH(multi_line, NcclSetup, host, ranks, gpus, version, libra
 GPUVET_JSON_FIELDS(Proof, check, gpus, what)
 GPUVET_JSON_FIELDS_WITH(multi_line, Observations, measurements, proofs, defects, failures,
                         log_events, states, host_states, skipped, notes, greetings, sums,
-                        pe_greetings, signatures, nccl)
+                        pe_greetings, signatures, nccl, fabric_ports)
 GPUVET_JSON_FIELDS(GpuIdentity, index, nvml_index, address, uuid, serial, module_id, part_number,
                    vbios)
 GPUVET_JSON_FIELDS_WITH(multi_line, Finding, code, severity, gpus, evidence, cause, confidence, fix,
@@ -166,10 +171,10 @@ GPUVET_JSON_FIELDS_WITH(multi_line, Finding, code, severity, gpus, evidence, cau
 GPUVET_JSON_FIELDS(NodeFigure, node, gpus, value, outlier)
 GPUVET_JSON_FIELDS_WITH(multi_line, FleetSeries, name, metric, median, limit, figures)
 GPUVET_JSON_FIELDS_WITH(multi_line, NodeGroup, description, nodes, series)
-GPUVET_JSON_FIELDS_WITH(multi_line, PairTest, hosts, gpus, round, rail, seen, status)
+GPUVET_JSON_FIELDS_WITH(multi_line, PairTest, hosts, gpus, round, rail, seen, status, ports)
 GPUVET_JSON_FIELDS(Change, host, what, before, after)
-GPUVET_JSON_FIELDS_WITH(multi_line, Fleet, groups, crossings, together, changes, bad_nodes,
-                        lost_nodes, retired_nodes)
+GPUVET_JSON_FIELDS_WITH(multi_line, Fleet, groups, crossings, together, rail_tests, changes,
+                        bad_nodes, lost_nodes, retired_nodes)
 GPUVET_JSON_FIELDS(JobEvent, time, seconds, text, ranks, cause, file, line)
 GPUVET_JSON_FIELDS(JobWait, ranks, for_ranks, operation)
 GPUVET_JSON_FIELDS(JobRank, rank, host, state, waiting_since, failed, ended, waiting_share)
@@ -186,7 +191,7 @@ GPUVET_JSON_FIELDS_WITH(as_report, Report, simulated, redacted, verdict, summary
                         machine, seen.measurements, seen.proofs, seen.defects, seen.failures,
                         seen.log_events, seen.states, seen.host_states, seen.skipped, seen.notes,
                         seen.greetings, seen.sums, seen.pe_greetings, seen.signatures, seen.nccl,
-                        timeline, fleet, nodes, schema)
+                        seen.fabric_ports, timeline, fleet, nodes, schema)
 
 void write_report(const Report& report, const Sink& sink) {
   json::write_out(*json::codec_of<Report>, &report, sink, true);

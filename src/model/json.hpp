@@ -2,6 +2,7 @@
 
 // The model as JSON. A saved report is user data: fields may be added, never renamed or removed.
 
+#include "model/rdma.hpp"
 #include "model/report.hpp"
 #include "model/step.hpp"
 #include "model/values/sink.hpp"
@@ -38,6 +39,8 @@ const json::Fields& fields_of(const NcclSetup*);
 const json::Fields& fields_of(const LogEvent*);
 const json::Fields& fields_of(const Request*);
 const json::Fields& fields_of(const Observations*);
+const json::Fields& fields_of(const NicState*);
+const json::Fields& fields_of(const RdmaPort*);
 const json::Fields& fields_of(const PairTest*);
 const json::Fields& fields_of(const Phase*);
 const json::Fields& fields_of(const Step*);

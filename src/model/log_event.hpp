@@ -29,10 +29,11 @@ enum class LogLibrary {
   mpi,
   toolkit,
   tool,
+  verbs,
 };
 constexpr auto names_of(LogLibrary) {
   return names("unknown", "kernel", "nvidia-driver", "fabric-manager", "cuda", "nvml", "nccl",
-               "nvshmem", "pytorch", "mpi", "toolkit", "tool");
+               "nvshmem", "pytorch", "mpi", "toolkit", "tool", "verbs");
 }
 
 constexpr bool is_of_kernel(LogLibrary library) {
@@ -63,9 +64,10 @@ struct LinePlace {
 };
 
 /// What the number and the address of an event refer to.
-enum class LogSource { xid, sxid, cuda, library, aer, iommu, host_memory, tool, host };
+enum class LogSource { xid, sxid, cuda, library, aer, iommu, host_memory, tool, host, adapter };
 constexpr auto names_of(LogSource) {
-  return names("xid", "sxid", "cuda", "library", "aer", "iommu", "host-memory", "tool", "host");
+  return names("xid", "sxid", "cuda", "library", "aer", "iommu", "host-memory", "tool", "host",
+               "adapter");
 }
 
 /// An error that a log reports, once or many times. The judge goes by its signature and its typed
@@ -77,7 +79,7 @@ constexpr auto names_of(LogSource) {
 struct LogEvent {
   std::string signature;  ///< the ID of a row in src/logs/signatures/
   LogSource source = LogSource::library;
-  int number = 0;  ///< of the Xid, the SXid or the CUDA error
+  int number = 0;  ///< of the Xid, the SXid, the CUDA error or the work completion's status
   Code code = Code::gpu_error;
   Severity severity = Severity::warn;
   std::string address;    ///< of the device that it names: "0000:3b:00"

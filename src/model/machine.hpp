@@ -274,6 +274,8 @@ struct Machine {
   std::optional<int> nvswitches;
   std::vector<Nic> nics;
   GpuDirect gpu_direct = GpuDirect::unknown;
+  std::optional<Readiness> ibgda;         ///< for NVSHMEM's InfiniBand GPUDirect Async
+  std::optional<Readiness> gin;           ///< for NCCL's GPU-initiated networking
   std::optional<Seconds> kernel_log_end;  ///< the stamp of the last line that was read
   std::vector<std::string>
       unread;  ///< what `health` could not read: "the kernel log, which needs root"

@@ -23,10 +23,11 @@ bool is_nvswitch_bridge(const Nic& port, std::span<const Nic> all) {
 }
 
 std::vector<const Nic*> network_ports(std::span<const Nic> all) {
-  const bool only_virtual = std::ranges::all_of(all, &Nic::virtual_function);
+  const auto is_physical = [](const Nic& port) { return !port.virtual_function && !port.software; };
+  const bool only_virtual = std::ranges::none_of(all, is_physical);
   std::vector<const Nic*> ports;
   for (const Nic& port : all) {
-    if ((!port.virtual_function || only_virtual) && !is_nvswitch_bridge(port, all))
+    if ((is_physical(port) || only_virtual) && !is_nvswitch_bridge(port, all))
       ports.push_back(&port);
   }
   return ports;
@@ -36,6 +37,21 @@ std::vector<const Nic*> active_network_ports(std::span<const Nic> all) {
   std::vector<const Nic*> ports = network_ports(all);
   std::erase_if(ports, [](const Nic* port) { return port->state != PortState::active; });
   return ports;
+}
+
+CounterKind kind_of_counter(std::string_view name) {
+  const auto* const row = std::ranges::find(port_counters, name, &PortCounter::name);
+  return row == port_counters.end() ? CounterKind::resent : row->kind;
+}
+
+NicState change_between(const NicState& before, const NicState& after) {
+  NicState change{after.name, after.state};
+  for (const auto& [name, count] : after.errors) {
+    const auto first = before.errors.find(name);
+    if (first != before.errors.end() && count > first->second)
+      change.errors[name] = count - first->second;
+  }
+  return change;
 }
 
 }  // namespace gpuvet

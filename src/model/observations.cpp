@@ -3,7 +3,8 @@
 namespace gpuvet {
 
 std::string variant_label(const Measurement& figure) {
-  if (figure.metric == Metric::rdma && !figure.nics.empty()) return figure.nics.front();
+  if (check_of(figure.metric) == Check::rdma && !figure.nics.empty())
+    return figure.nics.front() + (figure.variant == Variant::host_memory ? ", host memory" : "");
   if (figure.pageable) return "pageable";
   if (figure.scope) return "from a " + std::string(name_of(*figure.scope));
   return std::string(name_of(figure.variant));
@@ -26,6 +27,7 @@ void Observations::append(const Observations& more) {
   extend(sums, more.sums);
   extend(pe_greetings, more.pe_greetings);
   extend(nccl, more.nccl);
+  extend(fabric_ports, more.fabric_ports);
   for (const std::string& note : more.notes) {
     if (!has(notes, note)) notes.push_back(note);
   }

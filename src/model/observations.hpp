@@ -2,6 +2,7 @@
 
 // What a run saw, or what an imported file says. Only the marked fields hold a judgement.
 
+#include "model/fabric_port.hpp"
 #include "model/log_event.hpp"
 #include "model/nccl.hpp"
 #include "model/request.hpp"
@@ -57,11 +58,12 @@ enum class Variant {
   small_buffers,    ///< NCCL's were cut down to fit in /dev/shm
   all_to_one,       ///< these two are the sum of copies between one GPU and the others
   one_to_all,
+  host_memory,  ///< an adapter moved host memory, and not a GPU's
 };
 constexpr auto names_of(Variant) {
   return names("", "mma.sync", "wgmma", "tcgen05", "from the host", "on a stream", "from a kernel",
                "by sockets", "by the adapters", "without GPUDirect", "one way x2", "small buffers",
-               "all to one", "one to all");
+               "all to one", "one to all", "host memory");
 }
 
 /// The threads of a kernel that make one NVSHMEM call together. NVSHMEM calls that its scope.
@@ -147,6 +149,11 @@ inline bool is_way_back(const Request& request, const Measurement& figure) {
          figure.gpus.front() != request.devices.front();
 }
 
+/// Whether the `rdma` check took it, and not another tool.
+inline bool is_own_rdma(const Measurement& figure) {
+  return check_of(figure.metric) == Check::rdma && figure.verified;
+}
+
 /// What tells figures of one metric apart in a table: mostly the variant.
 std::string variant_label(const Measurement& figure);
 
@@ -194,6 +201,7 @@ struct Defect {
   std::optional<ComputeType> type;
   std::vector<int> sms;    ///< those that were wrong, by their IDs
   std::vector<int> ranks;  ///< of NCCL: the one whose result was wrong, after its source if known
+  std::vector<std::string> nics;  ///< of the `rdma` check: the port at each end
 };
 
 /// A checksum of what all SMs of a GPU computed in work that the host cannot repeat. GPUs of one
@@ -235,7 +243,16 @@ struct Failure {
   std::vector<int> ranks;  ///< of NCCL
   /// The library was still starting, or making its first connections.
   bool at_start = false;
+  std::vector<std::string> nics;  ///< of the `rdma` check: the port at each end
 };
+
+/// Whether it ended only the transfers of one port, and left the process fit to go on.
+inline bool struck_a_port(const Failure& failure) { return !failure.nics.empty(); }
+
+/// The same, or the worker crashed or stalled in the `rdma` check, outside any call to CUDA.
+inline bool is_of_an_adapter(const Failure& failure) {
+  return failure.check == Check::rdma && failure.call.empty();
+}
 
 /// Whether a library outlasted the time that it gets to start. A slow disk can do that.
 inline bool is_slow_start(const Failure& failure) {
@@ -304,6 +321,7 @@ struct Observations {
   std::vector<ShownSum> sums;             ///< the first and last ones
   std::vector<PeGreeting> pe_greetings;
   std::vector<NcclSetup> nccl;
+  std::vector<FabricPort> fabric_ports;
 
   /// Leaves out notes that are there already.
   void append(const Observations& more);

@@ -71,6 +71,15 @@ struct Request {
   std::uint64_t elements = 1000;
 };
 
+/// Whether it asks only about the network adapters, which can send from host memory.
+inline bool needs_no_gpu(const Request& request) {
+  const auto of_adapters = [](Check check) {
+    return check == Check::driver || check == Check::nic || check == Check::rdma;
+  };
+  return has(request.named, Check::rdma) && !request.expect_gpus &&
+         std::ranges::all_of(request.checks, of_adapters);
+}
+
 /// Whether it only reads what the machine says of itself, and so disturbs no job.
 inline bool only_listens(const Request& request) {
   const auto listens = [](Check check) { return row_of(check).listens; };

@@ -18,6 +18,8 @@ Check check_of(const Step& step, const Request& request) {
       return Check::pes;
     case Task::nccl:
       return Check::nccl;
+    case Task::rdma:
+      return Check::rdma;
     case Task::open:
       break;
   }
@@ -26,7 +28,7 @@ Check check_of(const Step& step, const Request& request) {
 
 std::string describe(const Step& step) {
   constexpr auto tasks = names("opening the GPU", "", "", "", "reading the error counters", "hello",
-                               "running the PEs", "running NCCL");
+                               "running the PEs", "running NCCL", "sending through the adapters");
   static_assert(tasks.size() == names_of(Task{}).size());
   if (step.task == Task::prove) return std::string(row_of(step.check).proving);
   if (!has_metric(step)) return std::string(tasks.at(static_cast<std::size_t>(step.task)));

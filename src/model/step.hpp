@@ -15,9 +15,10 @@ enum class Task {
   hello,
   pes,
   nccl,
+  rdma,
 };
 constexpr auto names_of(Task) {
-  return names("open", "prove", "measure", "transfer", "health", "hello", "pes", "nccl");
+  return names("open", "prove", "measure", "transfer", "health", "hello", "pes", "nccl", "rdma");
 }
 
 struct Step {
@@ -41,10 +42,10 @@ struct Step {
   bool operator==(const Step&) const = default;
 };
 
-/// Whether it runs in helper processes, which have deadlines of their own and name the one that
+/// Whether it is an exercise, which has deadlines of its own and names the rank or the port that
 /// fails.
-inline bool uses_helpers(const Step& step) {
-  return step.task == Task::pes || step.task == Task::nccl;
+inline bool is_exercise(const Step& step) {
+  return step.task == Task::pes || step.task == Task::nccl || step.task == Task::rdma;
 }
 
 inline bool has_metric(const Step& step) {

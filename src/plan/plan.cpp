@@ -16,10 +16,12 @@ namespace {
 bool is_pair_step(const Step& step) { return has_metric(step) && joins_two_gpus(step.metric); }
 
 /// A step on a group of GPUs still runs when one of them has failed, on the others.
-bool is_group_step(const Step& step) { return step.all_at_once || uses_helpers(step); }
+bool is_group_step(const Step& step) { return step.all_at_once || is_exercise(step); }
 
-/// A helper that crashed, refused or never started says nothing against its GPU.
+/// A helper that crashed, refused or never started says nothing against its GPU, and nor does an
+/// adapter.
 bool is_of_a_library(const Failure& failure) {
+  if (is_of_an_adapter(failure)) return true;
   const bool of_helper = failure.check == Check::pes || failure.check == Check::nccl;
   return of_helper && failure.kind != FailureKind::error &&
          (failure.kind != FailureKind::hang || failure.at_start);
@@ -61,7 +63,9 @@ void Plan::skip(Check check, const std::string& reason, const std::vector<int>& 
 /// One bad GPU or link would fail the whole group, and be reported a second time.
 void Plan::leave_out_faulty(Step& step) {
   std::vector<int> faulty;
-  for (const Defect& defect : seen_.defects) add_missing(faulty, defect.gpus);
+  for (const Defect& defect : seen_.defects) {
+    if (defect.check != Check::rdma || defect.bad_memory) add_missing(faulty, defect.gpus);
+  }
   for (const Failure& failure : seen_.failures) {
     if (!is_of_a_library(failure)) add_missing(faulty, failure.gpus);
   }
@@ -88,7 +92,7 @@ bool Plan::can_run(Step& step) {
   }
   if (is_group_step(step)) {
     leave_out_faulty(step);
-    return !step.gpus.empty();
+    return !step.gpus.empty() || machine_.gpus.empty();
   }
   if (removed > 0) return false;
   if (!is_pair_step(step)) return true;
@@ -211,7 +215,7 @@ bool Plan::drop_lost_gpus(const Outcomes& outcomes) {
 void Plan::blame(const Step& step, const Failure& failure) {
   seen_.failures.push_back(failure);
   const auto is_lost = [&](int gpu) { return lost_.contains(gpu); };
-  if (failure.gpus.empty() || uses_helpers(step) || step.task == Task::health ||
+  if (failure.gpus.empty() || is_exercise(step) || step.task == Task::health ||
       std::any_of(failure.gpus.begin(), failure.gpus.end(), is_lost)) {
     return;
   }
@@ -256,9 +260,9 @@ void Plan::record(const Outcomes& outcomes) {
     std::size_t done = 0;
     for (; lane < outcomes.size() && done < outcomes[lane].size(); ++done) {
       Observations seen = outcomes[lane][done];
-      // PEs and ranks run in processes of their own, which have named the one that failed.
+      // An exercise has itself named the PE, the rank or the port that failed.
       if (!seen.failures.empty() && seen.failures.front().pes.empty() &&
-          seen.failures.front().ranks.empty()) {
+          seen.failures.front().ranks.empty() && !struck_a_port(seen.failures.front())) {
         failed.push_back({lane, steps[done], seen.failures.front()});
         seen = {.defects = seen.defects, .states = seen.states};
       }
@@ -315,7 +319,7 @@ std::vector<Step> Plan::helper_steps() const {
   std::vector<Step> steps;
   for (const Queued& queued : queue_) {
     for (const Lane& lane : queued.round)
-      std::ranges::copy_if(lane, std::back_inserter(steps), uses_helpers);
+      std::ranges::copy_if(lane, std::back_inserter(steps), is_exercise);
   }
   return steps;
 }

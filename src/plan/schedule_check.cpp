@@ -1,5 +1,6 @@
 // The steps that each check of `gpuvet check` takes, and the order of the checks.
 
+#include "model/rdma.hpp"
 #include "plan/packing.hpp"
 #include "plan/schedule.hpp"
 
@@ -299,6 +300,19 @@ void schedule_nccl(Scheduler& scheduler) {
   if (!step.gpus.empty()) scheduler.add_round({{step}});
 }
 
+void schedule_rdma(Scheduler& scheduler) {
+  const Machine& machine = scheduler.machine;
+  if (!scheduler.from(Level::standard) && !has(scheduler.request.named, Check::rdma))
+    return scheduler.skip({Check::rdma, "not part of level quick"});
+  if (active_network_ports(machine.nics).empty())
+    return scheduler.skip({Check::rdma, "the machine shows no active RDMA port"});
+  const Step step{.task = Task::rdma, .gpus = idle_gpus_for(scheduler, Check::rdma)};
+  if (rdma_ports(machine, step.gpus).empty())
+    return scheduler.skip(
+        {Check::rdma, "its ports are beside GPUs that are busy or were not asked for"});
+  scheduler.add_round({{step}});
+}
+
 struct Stage {
   Check check;
   void (*schedule)(Scheduler&);
@@ -314,6 +328,7 @@ constexpr auto stages = std::to_array<Stage>({
     {Check::host_link, schedule_host_link},
     {Check::peer, schedule_peer},
     {Check::pes, schedule_pes},
+    {Check::rdma, schedule_rdma},
     {Check::burn_in, schedule_burn_in},
     // Late, because the driver wipes freed memory with a copy engine. After a sweep that halves the
     // rate from the host for a good part of a second.

@@ -77,6 +77,12 @@ class Helper {
 
 using Helpers = std::vector<std::unique_ptr<Helper>>;
 
+inline Helpers single_helper(std::unique_ptr<Helper> helper) {
+  Helpers helpers;
+  helpers.push_back(std::move(helper));
+  return helpers;
+}
+
 /// Starts a process, whose standard input is the socket for its requests. It stays in this one's
 /// group, where the supervisor's last signal reaches it, and dies with the calling thread.
 std::unique_ptr<Helper> start_helper(Launch launch, ErrorExtractor error_lines_in,

@@ -25,6 +25,7 @@ class Redactor {
     bool had_later_fields = clear_fields(report);
     for (Report& node : report.nodes) had_later_fields |= clear_fields(node);
     for (PairTest& pair_test : report.fleet.crossings) clear_observations(pair_test.seen);
+    for (PairTest& rail_test : report.fleet.rail_tests) clear_observations(rail_test.seen);
     if (report.fleet.together) clear_observations(report.fleet.together->seen);
 
     clear_quotes(report);
@@ -45,6 +46,12 @@ class Redactor {
   void number_host(const std::string& host) {
     if (!host.empty() && host != "simulated" && !words_.knows_host(host))
       words_.rename_host(host, fmt::format("host{}", ++hosts_));
+  }
+
+  void number_fabric_node(std::string& node) {
+    if (!node.empty())
+      node = fmt::format("node {}",
+                         fabric_nodes_.try_emplace(node, fabric_nodes_.size() + 1).first->second);
   }
 
   /// A field of free text is kept only if it has the form that the driver gives such a fact.
@@ -93,6 +100,12 @@ class Redactor {
   void clear_observations(Observations& seen) {
     for (LogEvent& event : seen.log_events) clear_event(event);
     for (Failure& failure : seen.failures) replace_message(failure.message);
+    for (FabricPort& port : seen.fabric_ports) {
+      forget(port.guid);
+      forget(port.cable_serial);
+      number_fabric_node(port.node);
+      number_fabric_node(port.far_node);
+    }
     for (NcclSetup& setup : seen.nccl) {
       number_host(setup.host);
       replace_message(setup.nvls_error);
@@ -114,7 +127,11 @@ class Redactor {
       forget(gpu.serial);
       forget(gpu.uuid);
     }
-    for (const Nic& nic : machine.nics) allow_fact(nic.model);
+    for (Nic& nic : machine.nics) {
+      for (const std::string* fact : {&nic.model, &nic.firmware}) allow_fact(*fact);
+      forget(nic.guid);
+      forget(nic.serial);
+    }
     for (Finding& finding : report.findings) {
       for (const std::string& host : finding.hosts) number_host(host);
       for (GpuIdentity& gpu : finding.devices) gpu.uuid = gpu.serial = "";
@@ -153,6 +170,7 @@ class Redactor {
 
   WordFilter words_;
   std::map<std::string, std::string> quotes_;  ///< as a sentence has them, and what replaces them
+  std::map<std::string, std::size_t> fabric_nodes_;
   int hosts_ = 0;
 };
 

@@ -99,6 +99,8 @@ std::string series_name(const Measurement& measurement) {
   if (metric == Metric::peer && measurement.direction) {
     parts[0] += fmt::format(" {}", name_of(*measurement.direction));
   }
+  if (metric == Metric::rdma && measurement.direction)
+    parts[0] += measurement.direction == Direction::pull ? " read" : " write";
   if (measurement.type) parts[0] += fmt::format(" {}", name_of(*measurement.type));
   const bool engine_matters = !is_latency(metric) && !row_of(metric).one_engine;
   const bool engine_is_plain = measurement.engine == Engine::copy &&
@@ -107,7 +109,11 @@ std::string series_name(const Measurement& measurement) {
     parts.emplace_back(engine_name(*measurement.engine));
   if (measurement.all_at_once && measurement.variant == Variant::usual)
     parts.emplace_back("all at once");
-  parts.push_back(variant_label(measurement));
+  // A healthy node's ports share a row, and so do all pairs of nodes.
+  const bool shares_a_row =
+      is_own_rdma(measurement) && (!is_odd(measurement) || measurement.nics.size() > 1);
+  parts.push_back(shares_a_row ? std::string(name_of(measurement.variant))
+                               : variant_label(measurement));
   return joined(parts);
 }
 

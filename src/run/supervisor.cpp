@@ -134,7 +134,7 @@ class Supervisor {
     if (job_.progress) job_.progress(activity, steps_done_ / std::max(1.0, steps_done_ + left));
   }
 
-  /// Whether there are GPUs to go on with.
+  /// Whether there is anything to go on with.
   bool discover() {
     std::string stage = "loading the driver";
     start_worker({.discover = true}, std::nullopt);
@@ -150,7 +150,7 @@ class Supervisor {
       failures.push_back(*failure);
     }
     const auto stops_all = [](const Failure& each) { return each.gpus.empty(); };
-    return cut_short_.empty() && !evidence_.machine.gpus.empty() &&
+    return cut_short_.empty() && (!evidence_.machine.gpus.empty() || needs_no_gpu(job_.request)) &&
            std::none_of(failures.begin(), failures.end(), stops_all);
   }
 

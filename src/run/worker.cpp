@@ -35,6 +35,10 @@ std::string_view phase_of(const Step& step, const Request& request) {
   return step.task == Task::health ? "close" : name_of(check_of(step, request));
 }
 
+bool shows_no_gpu(const Failure& failure) {
+  return failure.kind == FailureKind::no_library || failure.code == cu::error::no_device;
+}
+
 class Worker {
  public:
   Worker(const process::Channel& channel, const Setup& setup, const PlatformHook& hook)
@@ -136,6 +140,11 @@ class Worker {
     machine_ = std::move(machine);
     Observations seen = listener().first_look(machine_);
     seen.failures = failures;
+    if (needs_no_gpu(setup_.asked) && std::erase_if(seen.failures, shows_no_gpu) > 0) {
+      machine_.gpus.clear();
+      seen.notes.emplace_back(
+          "There is no GPU or no driver, so the adapters sent from host memory.");
+    }
     send_event({.machine = machine_, .seen = seen, .phase = since(start, "discover")});
   }
 
@@ -193,14 +202,14 @@ class Worker {
     const Seconds start = now();
     Observations seen = exercise_of(step).run(step, time_left);
     // The fault that stopped a helper can have reached this process's contexts too.
-    if (!seen.failures.empty()) worker.abandon();
+    if (!std::ranges::all_of(seen.failures, struck_a_port)) worker.abandon();
     send_event(
         {.seen = std::move(seen), .lane = 0, .phase = since(start, phase_of(step, request_))});
   }
 
   void run(measure::WorkerState& worker, const WorkerOrder& order) {
     const Round& round = order.round;
-    if (!round.empty() && uses_helpers(round[0].at(0)))
+    if (!round.empty() && is_exercise(round[0].at(0)))
       return run_exercise(worker, round[0][0], order.time_left);
     std::vector<std::function<void()>> jobs;
     for (std::size_t lane = 0; lane < round.size(); ++lane) {

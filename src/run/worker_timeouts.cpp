@@ -29,10 +29,10 @@ Wait WorkerTimeouts::for_round(const Round& round, const Machine& machine, bool 
   bool long_silences = machine.instrumented;
   for (const Lane& lane : round) {
     for (const Step& step : lane) {
-      const double turns = uses_helpers(step) ? helper_step_turns : 1;
+      const double turns = is_exercise(step) ? helper_step_turns : 1;
       longest = std::max(longest, allowance(step, machine, step_timeout_) * turns);
       duration = std::max(duration, step.duration);
-      long_silences = long_silences || uses_helpers(step);
+      long_silences = long_silences || is_exercise(step);
     }
   }
   const Seconds usual = longest * step_backstop;

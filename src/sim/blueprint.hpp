@@ -82,6 +82,7 @@ struct NicBlueprint {
   int gpus_each = 1;             ///< with 2, only every second GPU has one
   int unused = 0;                ///< further ports, of another model and with no cable
   bool nvswitch_bridge = false;  ///< four more ports that manage the switches, as on an HGX B200
+  bool gdrcopy = false;          ///< its kernel module is loaded, which IBGDA can use
 };
 
 struct Blueprint {

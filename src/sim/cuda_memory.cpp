@@ -1,5 +1,7 @@
 // CUDA: allocating, pinning and copying.
 
+#include <fcntl.h>
+
 #include <cstring>
 
 #include "sim/calls.hpp"
@@ -123,6 +125,16 @@ int mem_alloc(World& world, Address* address, std::size_t size) {
 
 int mem_free(World& world, Address address) {
   return address == 0 ? 0 : release(world, address, Origin::device, "cuMemFree");
+}
+
+/// Nothing reads the descriptor, but its user must close it.
+int mem_get_handle_for_address_range(World& world, void* handle, Address address, std::size_t size,
+                                     int type, unsigned long long flags) {
+  world.current();
+  require(address != 0 && size > 0 && type == range_handle_dma_buf && flags == 0,
+          error::invalid_value);
+  require(!world.hardware.plan.gpu.graphics, error::not_supported);
+  return give(static_cast<int*>(handle), open("/dev/null", O_RDONLY | O_CLOEXEC));
 }
 
 int mem_host_alloc(World& world, void** pointer, std::size_t size, unsigned flags) {

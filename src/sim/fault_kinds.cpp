@@ -257,6 +257,11 @@ void break_nic(const Fault& fault, Hardware& hardware) {
   hardware.nic_faults.emplace(nic_named(fault, hardware), fault_kind);
 }
 
+void slow_gpu_direct(const Fault& fault, Hardware& hardware) {
+  hardware.gpu_direct_pace.try_emplace(nic_named(fault, hardware), 1).first->second *=
+      factor_named(fault);
+}
+
 /// No hardware is at fault. A simulated PE or a rank is told, by whoever starts it.
 void leave_to_processes(const Fault& /*fault*/, Hardware& /*hardware*/) {}
 
@@ -362,6 +367,12 @@ constexpr auto kinds_of_fault = std::to_array<FaultKind>({
     {"nic-down", "nic", break_nic<NicFault::down>},
     {"nic-slow", "nic", break_nic<NicFault::slow>},
     {"nic-errors", "nic", break_nic<NicFault::errors>},
+    {"nic-flaps", "nic", break_nic<NicFault::flaps>},
+    {"nic-firmware", "nic", break_nic<NicFault::firmware_hang>},
+    {"rdma-corrupt", "nic", break_nic<NicFault::corrupts>},
+    {"rdma-blocked", "nic", break_nic<NicFault::blocked_from_gpu>},
+    {"rdma-no-device", "nic", break_nic<NicFault::no_device_node>},
+    {"rdma-slow", "nic,factor", slow_gpu_direct},
     {"put-lost", "pe", leave_to_processes},
     {"atomic-lost", "pe", leave_to_processes},
     {"signal-early", "pe", leave_to_processes},
@@ -378,6 +389,7 @@ constexpr auto kinds_of_fault = std::to_array<FaultKind>({
     {"net-slow", "factor,nic", slow_network, "nic"},
     {"net-corrupt", "", harm_network<&NetworkFaults::corrupts>},
     {"net-down", "", harm_network<&NetworkFaults::down>},
+    {"net-dead-cable", "nic", break_nic<NicFault::dead_cable>},
     {"net-freeze", "round", freeze_network, "round"},
     {"net-sockets", "", harm_rdma<&NetworkFaults::sockets>},
     {"net-no-gpudirect", "", harm_rdma<&NetworkFaults::no_gpu_direct>},

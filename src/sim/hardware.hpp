@@ -55,7 +55,17 @@ enum class GpuFault {
   nccl_hang,
 };
 
-enum class NicFault { down, slow, errors };
+enum class NicFault {
+  down,
+  slow,
+  errors,
+  flaps,
+  firmware_hang,
+  corrupts,
+  blocked_from_gpu,
+  no_device_node,
+  dead_cable
+};
 
 /// The faults that NCCL's and NVSHMEM's traffic meets on its way to other nodes.
 struct NetworkFaults {
@@ -177,6 +187,7 @@ struct Hardware {
   /// The share of all GPUs' rates that the way between them carries at once; empty for all of it.
   std::optional<double> fabric_share;
   std::set<std::pair<int, NicFault>> nic_faults;
+  std::map<int, double> gpu_direct_pace;  ///< by adapter, for its transfers of GPU memory
   std::vector<PlantedXid> xids;
   NetworkFaults network;
   LibraryFaults libraries;

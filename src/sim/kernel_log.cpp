@@ -16,6 +16,21 @@ std::string_view words_of_xid(int code) {
   return "simulated";
 }
 
+void add_adapter_lines(const Hardware& hardware, std::multimap<Seconds, std::string>& lines) {
+  for (const auto& [nic, fault] : hardware.nic_faults) {
+    const std::string device = "mlx5_core " + nic_address(nic).text();
+    if (fault == NicFault::firmware_hang)
+      lines.emplace(
+          time_in_service - std::chrono::minutes(5),
+          device + ": poll_health:852:(pid 0): device's health compromised - reached miss count");
+    // Its link comes up, and then drops and comes back three times.
+    for (int change = 0; fault == NicFault::flaps && change < 7; ++change) {
+      lines.emplace(time_in_service - std::chrono::minutes(70 - 10 * change),
+                    fmt::format("{} eth{}: Link {}", device, nic, change % 2 == 0 ? "up" : "down"));
+    }
+  }
+}
+
 }  // namespace
 
 std::string kernel_log(const Hardware& hardware, bool during_run) {
@@ -29,6 +44,7 @@ std::string kernel_log(const Hardware& hardware, bool during_run) {
                                 gpu_address(gpu).text()));
     }
   }
+  if (!during_run) add_adapter_lines(hardware, lines);
   for (const PlantedXid& xid : hardware.xids) {
     if ((xid.age == Seconds{}) != during_run) continue;
     lines.emplace(

@@ -38,7 +38,7 @@ void add_nic(const Blueprint& plan, int gpu, const std::string& path_of_gpu,
         '/' + in_slot(first, switched ? 2 : 0, static_cast<unsigned>(16 + gpu - first)).text();
     devices.push_back(device);
   }
-  device.path += '/' + in_slot(gpu, 8).text();
+  device.path += '/' + nic_address(gpu).text();
   device.vendor = 0x15B3;
   device.device = 0x1021;
   device.device_class = 0x020700;
@@ -130,6 +130,8 @@ std::string PciAddress::upper_case(int domain_digits) const {
 }
 
 PciAddress gpu_address(int gpu) { return in_slot(gpu, 5); }
+
+PciAddress nic_address(int gpu) { return in_slot(gpu, 8); }
 
 PciAddress nvswitch_address(int nvswitch) { return {0, 3 + static_cast<unsigned>(nvswitch)}; }
 

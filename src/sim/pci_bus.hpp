@@ -19,6 +19,7 @@ struct PciAddress {
 };
 
 PciAddress gpu_address(int gpu);
+PciAddress nic_address(int gpu);
 PciAddress nvswitch_address(int nvswitch);
 
 constexpr unsigned nvidia_vendor = 0x10DE;

@@ -43,7 +43,8 @@ void validate(const Options& options, RunScope scope, bool own_adapters) {
   for (const Fault& fault : parse_faults(options.faults)) {
     if (fault.name == "freeze" && scope == RunScope::one_node)
       throw UsageError(fmt::format("fault '{}': it stops a rank of gpuvet-mpi", fault.spec));
-    if (fault.name.starts_with("net-") && scope != RunScope::across && !own_adapters)
+    const bool of_network = fault.name.starts_with("net-") && fault.name != "net-no-gpudirect";
+    if (of_network && scope != RunScope::across && !own_adapters)
       throw UsageError(fmt::format("fault '{}': only --across uses the network", fault.spec));
   }
 }

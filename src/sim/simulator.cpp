@@ -95,6 +95,7 @@ int first_branch(std::string_view symbol) {
       {"cuDeviceGetUuid_v2", 470},
       {"nvmlDeviceGetNvLinkRemoteDeviceType", 470},
       {"nvmlDeviceGetMemoryInfo_v2", 510},
+      {"cuMemGetHandleForAddressRange", 515},
       {"nvmlDeviceGetGpuMaxPcieLinkGeneration", 525},
       {"nvmlDeviceGetGpuFabricInfo", 525},
       {"nvmlSystemGetConfComputeState", 535},

@@ -54,7 +54,16 @@ void Sysfs::add_nic(const std::string& device_folder, int nic) {
   add_link(folder + "/device", device_folder);
   add_file(folder + "/board_id",
            bridge ? "MT_0000001121" : (unused ? "MT_0000000359" : "MT_0000000838"));
+  add_file(folder + "/fw_ver", "28.39.3004");
+  const std::string guid = fmt::format("0002:c903:0000:{:04x}", nic + 1);
+  add_file(folder + "/node_guid", guid);
+  const std::string serial = fmt::format("SIM{:04}", nic);
+  if (hardware.plan.host.kind == HostKind::metal) {
+    using namespace std::string_literals;
+    add_file(device_folder + "/vpd", "\x82\x09\0simulated\x90\x10\0PN\x03SIMSN\x07"s + serial);
+  }
   const std::string port = folder + "/ports/1";
+  add_file(port + "/gids/0", "fe80:0000:0000:0000:" + guid);
   add_file(port + "/link_layer", unused ? "Ethernet" : "InfiniBand");
   add_file(port + "/state", down ? "1: DOWN" : "4: ACTIVE");
   const int gbps = bridge ? 100 : hardware.plan.nics.gbps / (suffers(NicFault::slow) ? 2 : 1);
@@ -63,6 +72,7 @@ void Sysfs::add_nic(const std::string& device_folder, int nic) {
   add_counter(port + "/counters/link_downed", "", unused ? 0 : 2, 0);
   add_counter(port + "/counters/symbol_error", "", 23, suffers(NicFault::errors) ? 400 : 0);
   add_counter(port + "/counters/port_rcv_errors", "", 4, suffers(NicFault::errors) ? 35 : 0);
+  add_counter(port + "/hw_counters/packet_seq_err", "", 17, 0);
 }
 
 void Sysfs::add_device(const PciDevice& device, int group) {
@@ -119,6 +129,8 @@ void Sysfs::add_host() {
     add_file("/sys/devices/system/edac/mc/mc0/ce_count", "9");
     add_file("/sys/devices/system/edac/mc/mc0/ue_count", "0");
   }
+  add_file("/proc/driver/nvidia/params", "EnableStreamMemOPs: 0\nRegistryDwords: \"\"");
+  if (world_.hardware.plan.nics.gdrcopy) add("/dev/gdrdrv");
   add_file("/proc/sys/kernel/hostname", "simulated");
   add_file("/proc/sys/kernel/osrelease",
            wsl2 ? "5.15.167.4-microsoft-standard-WSL2" : "6.8.0-51-generic");

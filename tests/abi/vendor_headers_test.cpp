@@ -189,6 +189,7 @@ TEST(VendorHeaders, WhatHealthAndWatchReadAgrees) {
       SAME(nvml::event_xid, nvmlEventTypeXidCriticalError),
       SAME(nvml::error::timeout, NVML_ERROR_TIMEOUT),
       SAME(nvml::error::corrupted_inforom, NVML_ERROR_CORRUPTED_INFOROM),
+      SAME(cu::range_handle_dma_buf, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD),
       SAME(cu::attribute::dma_buf_supported, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED),
       SAME(Recovery::none, NVML_GPU_RECOVERY_ACTION_NONE),
       SAME(Recovery::reset, NVML_GPU_RECOVERY_ACTION_GPU_RESET),

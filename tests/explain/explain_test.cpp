@@ -9,8 +9,9 @@ TEST(ExplainFiles, ASoundMachinePassesFromEachFileAndFromAll) {
     if (name == "errors.log") continue;
     all.push_back(fixture_path(name));
     // These show too little to clear a machine.
-    const bool slight =
-        has(names("smi-table.txt", "smi-p2p.txt", "smi-nvlink-errors.txt", "perftest.txt"), name);
+    const bool slight = has(names("smi-table.txt", "smi-p2p.txt", "smi-nvlink-errors.txt",
+                                  "perftest.txt", "perftest-latency.txt"),
+                            name);
     EXPECT_EQ(answer({all.back()}), slight ? "incomplete" : "pass") << name;
   }
   EXPECT_EQ(answer(all), "pass");

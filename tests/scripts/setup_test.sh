@@ -36,7 +36,7 @@ mock_machine() {
   export GPUVET_HOST_ROOT=$PWD/host PATH=$PWD/mocks:$PATH
   file host/etc/os-release $'ID=debian\nVERSION_ID="12"'
   for header in CLI/CLI.hpp fmt/format.h rapidjson/reader.h pugixml.hpp zlib.h archive.h lzma.h \
-    zstd.h bzlib.h nettle/aes.h re2/re2.h toml++/toml.h; do file "host/usr/include/$header" ''; done
+    zstd.h bzlib.h nettle/aes.h re2/re2.h infiniband/verbs.h toml++/toml.h; do file "host/usr/include/$header" ''; done
   for program in nvidia-smi nvcc sudo; do mock $program 'exit 1'; done
   for program in apt-get cmake ninja; do mock $program "echo $program \"\$@\" >>calls; mkdir -p build"; done
   mock g++ 'echo 12'

@@ -1,9 +1,20 @@
-"""Reports each test in GoogleTest's form, which scripts/run-tests counts."""
+"""The shared guest, and a report of each test in GoogleTest's form for scripts/run-tests."""
 
 import pytest
-from programs import SANITIZED, real_gpu_count
+from guest import Guest, UnavailableError
+from programs import BUILD, SANITIZED, real_gpu_count
 
 results = []
+
+
+@pytest.fixture(scope="session")
+def guest():
+    try:
+        booting = Guest(BUILD / "bin")
+    except UnavailableError as reason:
+        pytest.skip(str(reason))
+    with booting as booted:
+        yield booted
 
 
 def pytest_runtest_setup(item):

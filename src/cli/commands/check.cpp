@@ -24,7 +24,10 @@ void select_checks(Request& request, const std::vector<Check>& skipped) {
     if (named && has(skipped, check)) {
       throw UsageError(fmt::format("{} is in both --only and --skip", name_of(check)));
     }
-    if (named || check == Check::driver || (request.named.empty() && !has(skipped, check))) {
+    // A port that is down sends nothing, so only `nic` can find it.
+    const bool implied =
+        request.named.empty() || (check == Check::nic && has(request.named, Check::rdma));
+    if (named || check == Check::driver || (implied && !has(skipped, check))) {
       request.checks.push_back(check);
     }
   }

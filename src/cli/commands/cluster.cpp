@@ -14,6 +14,7 @@
 #include "cli/stop_signals.hpp"
 #include "cli/values.hpp"
 #include "cluster/rank.hpp"
+#include "comm/nccl/settings.hpp"
 #include "exercises/exercise.hpp"
 #include "judge/verdict.hpp"
 
@@ -68,7 +69,7 @@ class ClusterProgram {
     setup_.grace = Seconds{15};
     program.add_flag(
         "--across", setup_.across,
-        "Also run NCCL and NVSHMEM between the nodes, or through a lone node's adapters");
+        "Also run RDMA, NCCL and NVSHMEM between the nodes, or through a lone node's adapters");
     add_text_option(program, "--grace", "TIME",
                     "How long after --time-limit a silent rank is lost (15s)",
                     [this](const std::string& text) { setup_.grace = parse_duration(text); });
@@ -166,6 +167,10 @@ class ClusterProgram {
         setup_.obstacles.push_back({exercise.check, reason.what()});
       }
     }
+    const NcclSettings nccl =
+        nccl::user_settings(process::current_environment(), *driver::real_host());
+    if (const auto given = nccl.find("NCCL_IB_HCA"); given != nccl.end())
+      setup_.hca_list = given->second;
     live_->request().across = on_one_node();
   }
 

@@ -27,8 +27,10 @@ class IbstatReader : public FormatReader {
     line = trim(line);
     if (name == "CA type") {
       adapter_->model = line;
+    } else if (name == "Firmware version") {
+      adapter_->firmware = line;
     } else if (name == "System image GUID") {
-      // The ports of one card share it. It identifies the machine, so only a number is kept.
+      // The ports of one card share it.
       adapter_->card =
           cards_.try_emplace(std::string(line), static_cast<int>(cards_.size())).first->second;
     } else if (const auto port =
@@ -75,10 +77,11 @@ class IbstatReader : public FormatReader {
       if (value == "Initializing" || value == "Armed") port.state = PortState::init;
     } else if (name == "Rate") {
       port.rate_gbps = parse_figure(take_word(value));
+    } else if (name == "Port GUID") {
+      port.guid = parse_guid(value);
     } else if (name == "Link layer") {
       port.kind = value == "Ethernet" ? NicKind::roce : NicKind::infiniband;
-    } else if (!has(names("Physical state", "Base lid", "LMC", "SM lid", "Capability mask",
-                          "Port GUID"),
+    } else if (!has(names("Physical state", "Base lid", "LMC", "SM lid", "Capability mask"),
                     name)) {
       return false;
     }

@@ -76,7 +76,7 @@ void read_dump_signal(JobLog& log, const Line& line, const Found& found) {
 }
 
 SymptomKind kind_of_symptom(const logs::Signature& signature) {
-  if (signature.id == "nccl-retries-exceeded") return SymptomKind::retries;
+  if (signature.id == "verbs-retries-exceeded") return SymptomKind::retries;
   return signature.id.ends_with("-timeout") ? SymptomKind::timeout : SymptomKind::lost_peer;
 }
 

@@ -53,6 +53,11 @@ std::string parse_address(std::string_view text) {
   return fmt::format("{:04x}:{:02x}:{:02x}.{}", *domain, *bus, *device, *function);
 }
 
+std::string parse_guid(std::string_view text) {
+  const auto guid = take(text, "0x") ? parse_number<std::uint64_t>(text, 16) : std::nullopt;
+  return guid > 0U ? fmt::format("{:016x}", *guid) : "";
+}
+
 std::optional<int> parse_cuda_version(std::string_view text) {
   text = take_word(text);
   if (!contains(text, ".")) return parse_number<int>(text);

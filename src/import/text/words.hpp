@@ -41,6 +41,9 @@ std::optional<int> leading_number(std::string_view text);
 std::optional<int> parse_index(std::string_view text);
 /// "00000000:1B:00" or "0000:1b:00.0" as sysfs writes it. Empty for anything else.
 std::string parse_address(std::string_view text);
+/// "0x2c90300a1" as 16 digits, the form of `Nic::guid`. Empty for anything else.
+std::string parse_guid(std::string_view text);
+
 /// "12.4" or "12040" as 12040.
 std::optional<int> parse_cuda_version(std::string_view text);
 

@@ -74,6 +74,21 @@ Comparison compare_gpu(const Inquiry& inquiry, const Profile& profile) {
   return comparison;
 }
 
+void require_readiness(Inquiry& inquiry, std::string_view library,
+                       const std::optional<Readiness>& found) {
+  if (!found) {
+    Comparison comparison;
+    comparison.add_unread("readiness for GPU-driven RDMA");
+    comparison.add_finding(inquiry, {});
+  } else if (!found->ready) {
+    const std::string evidence = fmt::format("The --expect file asks for {}, which needs {}.",
+                                             library, fmt::join(found->missing, ", and "));
+    inquiry.add(Code::not_as_expected,
+                with_causes(falling_short({Reference::expect}, {}, printable(evidence)),
+                            {advice("not-ready-for-gpu-driven-rdma", Confidence::confirmed)}));
+  }
+}
+
 void find_absent_gpus(Inquiry& inquiry) {
   std::vector<int> absent;
   for (const auto& [gpu, intent] : inquiry.overrides().gpus) {
@@ -122,6 +137,8 @@ void find_unmet_expectations(Inquiry& inquiry) {
     comparison.add("driver", *meant, driver, (driver + ".").starts_with(*meant + "."));
     comparison.add_finding(inquiry, {});
   }
+  if (inquiry.overrides().ibgda) require_readiness(inquiry, "IBGDA", inquiry.machine().ibgda);
+  if (inquiry.overrides().gin) require_readiness(inquiry, "NCCL's GIN", inquiry.machine().gin);
   for (const Profile* profile : inquiry.checked()) {
     if (!inquiry.found(Code::gpu_lost, profile->gpu->index))
       compare_gpu(inquiry, *profile).add_finding(inquiry, {profile->gpu->index});

@@ -158,7 +158,7 @@ void report_pairs(Inquiry& inquiry, std::vector<const Failure*> failures) {
 void find_failures(Inquiry& inquiry) {
   std::vector<std::pair<std::vector<int>, const Failure*>> failures;
   for (const Failure& failure : inquiry.seen().failures) {
-    if (struck_a_pe(failure) || struck_a_rank(failure)) continue;
+    if (struck_a_pe(failure) || struck_a_rank(failure) || is_of_an_adapter(failure)) continue;
     failures.emplace_back(gpus_at_fault(inquiry, failure), &failure);
   }
   // A GPU's failure by itself explains its failures with other GPUs, so those of single GPUs go

@@ -117,6 +117,9 @@ std::optional<JudgedEvent> judge_event(const Inquiry& inquiry, const LogEvent& e
                   .gpus = place.gpus,
                   .evidence = state_event(event),
                   .nics = place.nics};
+  // That adapter carries no RDMA, or has failed so that the kernel no longer lists it.
+  if (event.source == LogSource::adapter && place.empty())
+    finding.severity = std::min(finding.severity, Severity::warn);
   Cause cause = cause_of(logs::signature_of(event), Confidence::likely);
   Code code = event.code;
   if (blames_one_sm(event)) {

@@ -1,6 +1,7 @@
 // RDMA ports that are down, slow or counting errors.
 
 #include "judge/adapter_group.hpp"
+#include "judge/ports.hpp"
 #include "judge/rules.hpp"
 #include "judge/wording.hpp"
 
@@ -28,7 +29,10 @@ class NicRules {
 
   void apply() {
     hold_to_file();
-    for (const Nic* nic : ports_) judge_changes(*nic);
+    for (const Nic* nic : ports_) {
+      judge_changes(*nic);
+      judge_flaps(*nic);
+    }
     for (const AdapterGroup& group : groups_) {
       // Cards that the file does not ask for may be left unused.
       if (!inquiry_.overrides().nics) {
@@ -236,23 +240,28 @@ class NicRules {
     if (last->state != PortState::active)
       return add(Code::nic_down, Severity::fail, {&nic}, "It went down during the run.",
                  advice("cable-dead", Confidence::likely));
+    const auto first = std::ranges::find(states.front().nics, nic.name, &NicState::name);
+    if (first == states.front().nics.end()) return;
+    const NicState change = change_between(*first, *last);
+    if (change.errors.empty()) return;
     const Seconds watched{states.back().seconds.value_or(0) - states.front().seconds.value_or(0)};
-    Severity worst = Severity::info;
-    std::vector<std::string> rises;
-    for (const auto& [name, after] : last->errors) {
-      const std::uint64_t before = first_count(inquiry_, nic, name).value_or(after);
-      if (after <= before) continue;
-      rises.push_back(fmt::format("{} by {}", name, after - before));
-      // InfiniBand allows 120 wrong symbols an hour. Each of the others stops the link's traffic.
-      const bool corrected = name == "symbol_error" || name == "port_rcv_errors";
-      if (!corrected || too_many(after - before, 2, watched))
-        worst = std::max(
-            worst, corrected || name == "link_error_recovery" ? Severity::warn : Severity::fail);
-    }
-    if (rises.empty()) return;
-    add(Code::nic_errors, worst, {&nic},
-        fmt::format("Its counters rose during the run: {}.", fmt::join(rises, ", ")),
-        advice("cable-poor-signal", Confidence::likely));
+    add(Code::nic_errors, severity_of_rises(change, watched), {&nic},
+        fmt::format("Its counters rose during the run: {}.", state_rises(change)),
+        shows_own_link(change) ? advice("cable-poor-signal", Confidence::likely)
+                               : advice("packets-lost"));
+  }
+
+  /// Someone who sets the port up drops its link too, so this only warns. gpud also counts three
+  /// drops as flapping.
+  void judge_flaps(const Nic& nic) {
+    constexpr std::size_t fewest_drops = 3;
+    if (nic.link_drops.size() < fewest_drops || !is_active(&nic)) return;
+    const auto minutes =
+        static_cast<std::size_t>(std::ranges::min(nic.link_drops) / std::chrono::minutes(1));
+    add(Code::nic_errors, Severity::warn, {&nic},
+        fmt::format("Its link went down {} times in the last 24 hours, the last time {} ago.",
+                    nic.link_drops.size(), counted(minutes, "minute")),
+        advice("link-flaps", Confidence::likely));
   }
 
   void sum_up() {
@@ -264,7 +273,8 @@ class NicRules {
                                                                              : Severity::info,
           {}, "No RDMA port is active.", advice("not-cabled"));
     }
-    if (!active.empty() && inquiry_.machine().gpu_direct == GpuDirect::none) {
+    const bool sent = std::ranges::any_of(inquiry_.seen().measurements, is_own_rdma);
+    if (!active.empty() && !sent && inquiry_.machine().gpu_direct == GpuDirect::none) {
       add(Code::no_gpu_direct, Severity::info, {},
           "The driver offers no dma-buf, and no peermem module is loaded.",
           advice("no-gpudirect", Confidence::likely));
@@ -275,10 +285,10 @@ class NicRules {
         ++by_rate[nic->rate_gbps.value_or(0)];
     }
     for (const auto& [rate, count] : by_rate)
-      inquiry_.prove(
-          {Check::nic,
-           {},
-           fmt::format("{} active at {:g} Gb/s; nothing was sent", counted(count, "port"), rate)});
+      inquiry_.prove({Check::nic,
+                      {},
+                      fmt::format("{} active at {:g} Gb/s{}", counted(count, "port"), rate,
+                                  sent ? "" : "; nothing was sent")});
   }
 
   Inquiry& inquiry_;

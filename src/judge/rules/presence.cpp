@@ -102,8 +102,9 @@ void find_lost_gpus(Inquiry& inquiry) {
 }
 
 void find_missing_gpus(Inquiry& inquiry) {
-  if (cuda_did_not_start(inquiry)) return;
   const Machine& machine = inquiry.machine();
+  if (cuda_did_not_start(inquiry) || (machine.gpus.empty() && needs_no_gpu(inquiry.request())))
+    return;
   const int present = static_cast<int>(machine.gpus.size());
   // In a job, the option gives that job's GPUs and the file can give the whole machine's.
   const bool in_job = inquiry.request().expect_gpus && accepts_gpu_count(inquiry) &&

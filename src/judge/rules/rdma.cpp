@@ -1,12 +1,12 @@
 // The rate of one adapter's port, as perftest or NVSHMEM measured it.
 
+#include "model/rdma.hpp"
 #include "judge/rules.hpp"
 #include "judge/wording.hpp"
 
 namespace gpuvet::judge {
 namespace {
 
-constexpr double payload_share = 0.97;  ///< of the line rate; healthy 400G ports give 380 to 392
 constexpr Bytes full_rate_from{65536};
 
 std::optional<double> line_rate_gbps(const Machine& machine, const Measurement& figure) {
@@ -23,7 +23,7 @@ void ask_for_line_rate(Inquiry& inquiry, const Measurement& figure) {
   const double bits = figure.value * 8;
   std::string fit = "is the full rate of no usual port";
   for (const int rate : {10, 25, 40, 50, 100, 200, 400, 800}) {
-    if (bits <= rate && bits >= rate * payload_share * expect::pass_share)
+    if (bits <= rate && bits >= rate * rdma_payload_share * expect::pass_share)
       fit = fmt::format("would be right for a port of {} Gb/s", rate);
   }
   inquiry.note(
@@ -40,7 +40,7 @@ std::vector<Cause> slow_rdma_causes() {
 
 void find_slow_rdma(Inquiry& inquiry) {
   for (Measurement& figure : inquiry.figures()) {
-    if (figure.metric != Metric::rdma) continue;
+    if (figure.metric != Metric::rdma || figure.verified) continue;
     figure.status = Status::unjudged;
     figure.wire = Wire::network;
     if (figure.bytes.count > 0 && figure.bytes < full_rate_from) {
@@ -54,7 +54,7 @@ void find_slow_rdma(Inquiry& inquiry) {
       ask_for_line_rate(inquiry, figure);
       continue;
     }
-    const expect::Expectation port{.healthy = {*line_rate / 8 * payload_share},
+    const expect::Expectation port{.healthy = {*line_rate / 8 * rdma_payload_share},
                                    .nominal = {*line_rate / 8},
                                    .wire = Wire::network,
                                    .basis = fmt::format("a port of {:g} Gb/s", *line_rate)};

@@ -134,8 +134,8 @@ void find_wrong_data(Inquiry& inquiry) {
 
   constexpr std::array of_pairs{Code::peer_data_corrupt, Code::pe_data_corrupt};
   for (const CheckRow& row : check_rows) {
-    // NCCL's wrong results have a rule of their own.
-    if (row.defect && row.id != Check::nccl && !has(of_pairs, *row.defect))
+    // The wrong results of NCCL and of RDMA have rules of their own.
+    if (row.defect && row.id != Check::nccl && row.id != Check::rdma && !has(of_pairs, *row.defect))
       report_by_gpu(inquiry, defects, *row.defect);
   }
 

@@ -23,6 +23,7 @@ enum class Check {
   burn_in,
   health,
   nic,
+  rdma,
   count
 };
 
@@ -57,6 +58,7 @@ inline constexpr auto check_rows = std::to_array<CheckRow>({
      .least_level = Level::deep},
     {.id = Check::health, .name = "health", .title = "Health", .listens = true},
     {.id = Check::nic, .name = "nic", .title = "Network adapters", .listens = true},
+    {Check::rdma, "rdma", "RDMA", Code::rdma_data_corrupt},
 });
 static_assert(has_every_row(check_rows));
 

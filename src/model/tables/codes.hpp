@@ -98,6 +98,9 @@ enum class Code {
   job_undecided,
   host_shm_small,
   peer_congested,
+  rdma_data_corrupt,
+  rdma_failed,
+  rdma_slow,
   count,
 };
 
@@ -363,6 +366,24 @@ inline constexpr auto code_rows = std::to_array<CodeRow>({
      Component::peer_path,
      {Code::gpu_lost, Code::throttled, Code::memory_slow, Code::nvlink_down, Code::nvlink_slow,
       Code::peer_slow, Code::peer_wrong_wire, Code::fabric_degraded}},
+    {Code::rdma_data_corrupt,
+     "rdma-data-corrupt",
+     "RDMA delivers wrong data",
+     Component::adapter,
+     {Code::gpu_lost, Code::memory_corrupt, Code::memory_ecc, Code::host_data_corrupt},
+     FixedBy::owner},
+    {Code::rdma_failed,
+     "rdma-failed",
+     "RDMA transfers fail",
+     Component::adapter,
+     {Code::gpu_lost},
+     FixedBy::owner},
+    {Code::rdma_slow,
+     "rdma-slow",
+     "slow RDMA",
+     Component::adapter,
+     {Code::gpu_lost, Code::pcie_link_degraded, Code::pcie_upstream_narrow, Code::host_link_slow},
+     FixedBy::owner},
 });
 static_assert(has_every_row(code_rows));
 

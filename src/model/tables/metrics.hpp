@@ -43,6 +43,7 @@ enum class Metric {
   pattern_march,
   all_links,
   rdma,
+  rdma_latency,
   broadcast,
   reduce,
   gather,
@@ -52,11 +53,12 @@ enum class Metric {
 
 /// Where the work of a metric takes place.
 enum class Scope {
-  gpu,     ///< on one GPU
-  host,    ///< between a GPU and the host
-  direct,  ///< between two GPUs, by peer access where they have it
-  staged,  ///< between two GPUs, through host memory
-  group,   ///< among several GPUs at once
+  gpu,      ///< on one GPU
+  host,     ///< between a GPU and the host
+  direct,   ///< between two GPUs, by peer access where they have it
+  staged,   ///< between two GPUs, through host memory
+  group,    ///< among several GPUs at once
+  adapter,  ///< through a network adapter, which need not use its GPU's host link
 };
 
 enum class Judging {
@@ -189,7 +191,10 @@ inline constexpr auto metric_rows = std::to_array<MetricRow>({
     {.id = Metric::all_links, .name = "all-links", .label = "all links at once", .subject = "The load on all links",
      .check = Check::burn_in, .scope = Scope::gpu, .judging = Judging::none},
     {.id = Metric::rdma, .name = "rdma", .label = "RDMA", .subject = "An RDMA transfer",
-     .check = Check::nic, .scope = Scope::host, .judging = Judging::none, .one_engine = true},
+     .check = Check::rdma, .scope = Scope::adapter, .judging = Judging::none, .one_engine = true},
+    {.id = Metric::rdma_latency, .name = "rdma-latency", .label = "RDMA latency", .subject = "A small RDMA transfer",
+     .check = Check::rdma, .scope = Scope::adapter, .judging = Judging::none,
+     .unit = microseconds},
     {.id = Metric::broadcast, .name = "broadcast", .label = "broadcast", .subject = "A broadcast",
      .check = Check::nccl, .scope = Scope::group, .judging = Judging::shown,
      .counts = Counting::bus_bandwidth},

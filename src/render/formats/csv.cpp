@@ -66,7 +66,7 @@ void write_rows(const Report& report, const Sink& sink) {
     owner.gpu_name = gpu == nullptr ? "" : std::string_view(gpu->name);
     rows += csv_row(owner, each);
   }
-  for (const PairTest& pair_test : report.fleet.crossings) {
+  const auto add_pair = [&](const PairTest& pair_test) {
     for (const Measurement& each : pair_test.seen.measurements) {
       if (pair_test.hosts.size() != 2) continue;
       const std::size_t from = each.pes.empty() || each.pes[0] == 0 ? 0 : 1;
@@ -74,7 +74,9 @@ void write_rows(const Report& report, const Sink& sink) {
           {pair_test.hosts[from], pair_test.hosts[1 - from], "", report.simulated, report.verdict},
           each);
     }
-  }
+  };
+  std::ranges::for_each(report.fleet.rail_tests, add_pair);
+  std::ranges::for_each(report.fleet.crossings, add_pair);
   if (const auto& together = report.fleet.together) {
     for (const Measurement& each : together->seen.measurements)
       rows += csv_row({"", "", "", report.simulated, report.verdict}, each);

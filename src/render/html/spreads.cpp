@@ -149,6 +149,8 @@ std::string pair_test_ends(const PairTest& pair_test) {
   std::vector<std::string> ends = pair_test.hosts;
   for (std::size_t at = 0; at < std::min(ends.size(), pair_test.gpus.size()); ++at)
     ends[at].append(" ").append(gpus_phrase({pair_test.gpus[at]}));
+  for (std::size_t at = 0; at < std::min(ends.size(), pair_test.ports.size()); ++at)
+    ends[at].append(" ").append(pair_test.ports[at].name);
   return joined(ends, " ↔ ");
 }
 
@@ -170,34 +172,7 @@ std::string pair_test_rates(const PairTest& pair_test) {
   return joined(parts, "; ");
 }
 
-}  // namespace
-
-void show_groups(Markup& out, const Report& report) {
-  // Groups with outliers come first, and then the larger groups.
-  std::multimap<double, const NodeGroup*> groups;
-  for (const NodeGroup& group : report.fleet.groups)
-    groups.emplace((has_outlier(group) ? -1e9 : 0) - static_cast<double>(group.nodes.size()),
-                   &group);
-  std::size_t shown = 0;
-  for (const auto& entry : groups) {
-    const NodeGroup& group = *entry.second;
-    std::vector<std::string> hosts;
-    hosts.reserve(group.nodes.size());
-    for (const int node : group.nodes) hosts.push_back(host_at(report, node));
-    out.add("<h3>{} <small>{}</small></h3><p class='note hosts'>{}</p>\n",
-            {group.description, counted(hosts.size(), "node"), as_list(compact_hosts(hosts))});
-    if (++shown <= most_drawn_groups) show_series(out, report, group, shown == 1);
-  }
-  if (shown == 0) return;
-  out.add(
-      "<p class='note'>Each node counts once, with its worst figure. A taller bar is more nodes, "
-      "and × marks outliers.{}</p>",
-      {shown > most_drawn_groups ? " Only the first groups are drawn; the JSON report has them all."
-                                 : ""});
-}
-
-void show_pair_tests(Markup& out, const Report& report) {
-  const std::vector<PairTest>& pair_tests = report.fleet.crossings;
+void show_tests(Markup& out, const std::vector<PairTest>& pair_tests) {
   if (pair_tests.empty()) return;
   std::map<std::string, Spread> spreads;
   for (const PairTest& pair_test : pair_tests) {
@@ -238,6 +213,37 @@ void show_pair_tests(Markup& out, const Report& report) {
     out.add("<p class='note'>The worst come first. The JSON report has {}.</p>",
             {counted(pair_tests.size() - shown, "more pair")});
   }
+}
+
+}  // namespace
+
+void show_groups(Markup& out, const Report& report) {
+  // Groups with outliers come first, and then the larger groups.
+  std::multimap<double, const NodeGroup*> groups;
+  for (const NodeGroup& group : report.fleet.groups)
+    groups.emplace((has_outlier(group) ? -1e9 : 0) - static_cast<double>(group.nodes.size()),
+                   &group);
+  std::size_t shown = 0;
+  for (const auto& entry : groups) {
+    const NodeGroup& group = *entry.second;
+    std::vector<std::string> hosts;
+    hosts.reserve(group.nodes.size());
+    for (const int node : group.nodes) hosts.push_back(host_at(report, node));
+    out.add("<h3>{} <small>{}</small></h3><p class='note hosts'>{}</p>\n",
+            {group.description, counted(hosts.size(), "node"), as_list(compact_hosts(hosts))});
+    if (++shown <= most_drawn_groups) show_series(out, report, group, shown == 1);
+  }
+  if (shown == 0) return;
+  out.add(
+      "<p class='note'>Each node counts once, with its worst figure. A taller bar is more nodes, "
+      "and × marks outliers.{}</p>",
+      {shown > most_drawn_groups ? " Only the first groups are drawn; the JSON report has them all."
+                                 : ""});
+}
+
+void show_pair_tests(Markup& out, const Report& report) {
+  show_tests(out, report.fleet.rail_tests);
+  show_tests(out, report.fleet.crossings);
 }
 
 }  // namespace gpuvet::render::web

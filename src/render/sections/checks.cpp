@@ -21,7 +21,7 @@ bool by_value(const Measurement* one, const Measurement* other) {
 Figures without_smaller_sizes(const Figures& figures) {
   Figures kept;
   const auto key = [](const Measurement* each) {
-    return std::tuple(series_of(*each), each->gpus, each->pes);
+    return std::tuple(series_of(*each), each->gpus, each->pes, each->nics);
   };
   for (const Figures& sweep : grouped(figures, key)) {
     const auto rank = [](const Measurement* each) { return std::pair(each->status, each->bytes); };

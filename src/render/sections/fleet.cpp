@@ -54,19 +54,8 @@ void add_group(Page& page, const Report& report, const NodeGroup& group) {
                   head_row({"Each node's worst", "median", "range", "unit", "outliers"}), rows);
 }
 
-}  // namespace
-
-std::string host_at(const Report& report, int node) {
-  const auto place = static_cast<std::size_t>(node);
-  return place < report.nodes.size() ? report.nodes[place].machine.host : "unknown node";
-}
-
-void add_groups(Page& page, const Report& report) {
-  for (const NodeGroup& group : report.fleet.groups) add_group(page, report, group);
-}
-
-void add_pair_tests(Page& page, const Report& report) {
-  const std::vector<PairTest>& pair_tests = report.fleet.crossings;
+void add_tests(Page& page, std::string_view title, std::string_view noun,
+               const std::vector<PairTest>& pair_tests) {
   Figures figures;
   int rounds = 0;
   for (const PairTest& pair_test : pair_tests) {
@@ -89,9 +78,25 @@ void add_pair_tests(Page& page, const Report& report) {
                     {slow > 0 ? fmt::format("{} of {}", slow, alike.size()) : ""}});
   }
   add_fleet_table(page,
-                  fmt::format("Between nodes: {} in {}", counted(pair_tests.size(), "pairing"),
+                  fmt::format("{}: {} in {}", title, counted(pair_tests.size(), noun),
                               counted(static_cast<std::size_t>(rounds) + 1, "round")),
                   head_row({"", "median", "range", "unit", "slow"}), rows);
+}
+
+}  // namespace
+
+std::string host_at(const Report& report, int node) {
+  const auto place = static_cast<std::size_t>(node);
+  return place < report.nodes.size() ? report.nodes[place].machine.host : "unknown node";
+}
+
+void add_groups(Page& page, const Report& report) {
+  for (const NodeGroup& group : report.fleet.groups) add_group(page, report, group);
+}
+
+void add_pair_tests(Page& page, const Report& report) {
+  add_tests(page, "RDMA between nodes", "test", report.fleet.rail_tests);
+  add_tests(page, "Between nodes", "pairing", report.fleet.crossings);
 }
 
 void add_all_nodes_together(Page& page, const Report& report) {

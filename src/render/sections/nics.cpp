@@ -5,9 +5,39 @@
 
 namespace gpuvet::render {
 
+namespace {
+
+void add_port_identities(Page& page, const Machine& machine) {
+  Table table{std::vector<Column>(4, {Align::left}),
+              {head_row({"Port", "Firmware", "GUID", "Serial number"})}};
+  for (const Nic* nic : network_ports(machine.nics)) {
+    if (!nic->firmware.empty() || !nic->guid.empty())
+      table.rows.push_back({{nic->name}, {nic->firmware}, {nic->guid}, {nic->serial}});
+  }
+  if (table.rows.size() == 1) return;
+  page.add(Heading{"Adapters' identities"});
+  page.add(table);
+}
+
+void add_readiness(Page& page, const Machine& machine) {
+  if (!machine.ibgda || !machine.gin) return;
+  page.add(Heading{"GPU-driven RDMA, as DeepEP needs it", "", false});
+  for (const auto& [name, found] :
+       {std::pair("IBGDA", *machine.ibgda), std::pair("NCCL GIN", *machine.gin)})
+    page.add(
+        Fact{{name},
+             {found.ready ? "ready" : "not ready: it needs " + joined(found.missing, ", and ")}});
+  page.add(Footnote{"This is read from the settings. Neither library was started."});
+}
+
+}  // namespace
+
 void add_nics(Page& page, const Report& report) {
   const Machine& machine = report.machine;
-  if (machine.nics.empty()) return;
+  if (machine.nics.empty()) {
+    if (report.request.command == Command::topo) add_readiness(page, machine);
+    return;
+  }
   Table table{std::vector<Column>(7, {Align::left}),
               {head_row({"Port", "Kind", "Address", "State", "Gb/s", "PCIe", "Nearest GPUs"})}};
   for (const Nic& nic : machine.nics) {
@@ -28,6 +58,8 @@ void add_nics(Page& page, const Report& report) {
             "GPUDirect RDMA can use the peermem module.", "GPUDirect RDMA can use dma-buf.");
   page.add(Footnote{std::string(
       ways.at(is_known(machine.gpu_direct) ? static_cast<std::size_t>(machine.gpu_direct) : 0))});
+  add_port_identities(page, machine);
+  add_readiness(page, machine);
 }
 
 }  // namespace gpuvet::render

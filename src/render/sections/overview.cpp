@@ -18,6 +18,7 @@ Check check_that_finds(Code code) {
   if (among({nccl_wrong_transport, nccl_setting, nvls_broken, allreduce_slow, network_slow,
              no_gpu_direct}))
     return Check::nccl;
+  if (among({rdma_data_corrupt, rdma_failed, rdma_slow})) return Check::rdma;
   if (among({compute_wrong, compute_slow})) return Check::compute;
   if (among({memory_slow})) return Check::memory;
   if (among({slows_when_warm})) return Check::burn_in;
@@ -46,6 +47,9 @@ std::vector<Check> checks_behind(const Report& report, const Finding& finding) {
   if (row_of(finding.code).component == Component::work || finding.code == Code::worker_crashed) {
     for (const Failure& failure : report.seen.failures) checks.push_back(failure.check);
   }
+  if (finding.code == Code::no_gpu_direct && !finding.nics.empty() &&
+      has_begun(report, Check::rdma))
+    checks.push_back(Check::rdma);
   if (!checks.empty()) return checks;
   for (const Check check : {check_that_finds(finding.code), Check::health}) {
     if (has_begun(report, check)) return {check};
@@ -103,8 +107,11 @@ Headline headline_of(const Report& report, Check check) {
   if (const Finding* finding = finding_of(report, check)) {
     const Status status = finding->severity == Severity::fail ? Status::fail : Status::warn;
     if (figure_tells && status <= headline.status) return headline;
-    tell(status,
-         joined({gpus_phrase(finding->gpus), std::string(row_of(finding->code).title)}, ": "));
+    tell(status, joined({subject_of(*finding) == Subject::adapter && finding->nics.size() == 1
+                             ? finding->nics.front()
+                             : gpus_phrase(finding->gpus),
+                         std::string(row_of(finding->code).title)},
+                        ": "));
   } else if (any_in(seen.defects, check)) {
     tell(Status::fail, "wrong data");
   } else if (any_in(seen.failures, check)) {

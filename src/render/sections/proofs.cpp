@@ -28,8 +28,8 @@ std::vector<Statement> statements(const Observations& seen, Check check) {
   }
   for (const Defect& defect : seen.defects) {
     if (defect.check != check) continue;
-    all.push_back(
-        {status_cell(Status::fail), joined({defect.step, "wrong data"}, ": "), defect.gpus});
+    all.push_back({status_cell(Status::fail),
+                   joined({joined(defect.nics), defect.step, "wrong data"}, ": "), defect.gpus});
   }
   // Whether a step that stopped is the machine's fault is for the findings to say.
   for (const Failure& failure : seen.failures) {

@@ -2,25 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "discover/sysfs.hpp"
 #include "model/values/text.hpp"
 
 namespace gpuvet::pes {
 namespace {
 
-/// NVSHMEM's verbs transports take no other ports. The link layer of an EFA is "Unknown".
-bool has_port_for_verbs(driver::Host& host) {
-  for (const std::string& adapter : host.list("/sys/class/infiniband")) {
-    const std::string ports = fmt::format("/sys/class/infiniband/{}/ports", adapter);
-    for (const std::string& port : host.list(ports)) {
-      const auto text = [&](std::string_view file) {
-        return host.read(fmt::format("{}/{}/{}", ports, port, file)).value_or("");
-      };
-      const std::string layer = text("link_layer");
-      if (has(names("InfiniBand", "Ethernet"), trim(layer)) && text("state").starts_with("4:"))
-        return true;
-    }
-  }
-  return false;
+/// NVSHMEM's verbs transports take only InfiniBand and RoCE.
+bool suits_verbs(const Nic& port) {
+  return port.state == PortState::active && port.kind != NicKind::efa;
 }
 
 }  // namespace
@@ -75,7 +65,7 @@ std::string network_obstacle(const Environment& user, driver::Host& host) {
     return "NVSHMEM has no network transport: there is no RDMA device in /dev/infiniband, and "
            "NVSHMEM_REMOTE_TRANSPORT names neither libfabric nor ucx";
   }
-  if (has_port_for_verbs(host)) return {};
+  if (std::ranges::any_of(discover::list_ports(host), suits_verbs)) return {};
   return "NVSHMEM has no network transport: its default needs an active InfiniBand or RoCE port. "
          "On EFA, set NVSHMEM_REMOTE_TRANSPORT=libfabric and NVSHMEM_LIBFABRIC_PROVIDER=efa";
 }
