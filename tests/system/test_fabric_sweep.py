@@ -42,7 +42,11 @@ def sweeps(tmp_path_factory):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=variables, **pipes) as simulator:
         try:
-            print('PerformanceSet "leaf-1"[3] PortCounters.SymbolErrorCounter=5000', file=simulator.stdin, flush=True)
+            print(
+                'PerformanceSet "leaf-1"[3] PortCounters.SymbolErrorCounter=5000',
+                file=simulator.stdin,
+                flush=True,
+            )
             next(line for line in simulator.stdout if "has been set" in line)
             tool("unmanaged.txt", "iblinkinfo")
             tool("opensm.txt", "opensm", "--once", "-f", folder / "opensm.log")

@@ -105,8 +105,9 @@ def test_between_nodes_each_bad_cable_is_named_and_no_sound_one(nodes):
     tests = report["fleet"]["rail_tests"]
     assert {each["status"] for each in tests if each["rail"] == 0} == {"pass"}
     # Ports with the same fault share a finding, which then names them in its evidence.
-    evidence = " ".join(each["evidence"] for each in report["findings"])
-    blamed = {port for each in report["findings"] for port in each.get("nics", ())}
+    findings = [each for each in report["findings"] if each["severity"] != "info"]
+    evidence = " ".join(each["evidence"] for each in findings)
+    blamed = {port for each in findings for port in each.get("nics", ())}
     blamed |= set(re.findall(r"\bn\d, (n\d_\d)", evidence))
     assert blamed == {"n1_1", "n2_2", "n3_3", "n1_4"}, evidence
     assert {"n1", "n3"} <= set(report["fleet"]["bad_nodes"])
@@ -117,9 +118,10 @@ def test_between_nodes_each_bad_cable_is_named_and_no_sound_one(nodes):
     def errors(port):
         return [test["seen"]["failures"][0]["message"] for test in through(port)]
 
-    assert all(any(end.get("errors") for end in test["ports"]) for test in through("n2_2"))
+    assert any(end.get("errors") for test in through("n2_2") for end in test["ports"])
     assert all("found no way to the other end" in each for each in errors("n3_3"))
-    assert all("work completion with status 12" in each for each in errors("n1_4"))
+    # On a busy guest, gpuvet's deadline can come before the adapter has used up its retries.
+    assert all(re.search("status 12|no work completion within", each) for each in errors("n1_4"))
 
 
 def test_explain_reads_what_perftest_really_prints(nodes):

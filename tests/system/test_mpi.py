@@ -149,6 +149,15 @@ def test_a_rail_that_is_slow_everywhere_names_no_node_and_a_storage_port_nothing
     assert cluster(4, *TWO_RAILS, *faults("net-storage-port:nic=3"))["verdict"] == "pass"
 
 
+@pytest.mark.once
+def test_rdma_names_the_port_of_a_dead_cable_and_not_its_partners():
+    rails = ("--simulate", "hgx-h100", "--devices", "2,3", "--only", "rdma", "--across")
+    report = cluster(4, *rails, *faults("rank=2/net-dead-cable:nic=3"))
+    assert named(report) == {"network-failed": ["sim02"]}
+    assert report["findings"][0]["nics"] == ["mlx5_3"]
+    assert {each["status"] for each in report["fleet"]["rail_tests"]} == {"pass", "fail"}
+
+
 def machine_file(folder, **members):
     (folder / "machine.json").write_text(json.dumps(members))
     return ("--simulate", folder / "machine.json", "--only", "nic", "--across")
