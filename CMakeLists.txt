@@ -97,6 +97,12 @@ foreach(source IN LISTS benchmarks)
   gpuvet_benchmark(${source})
 endforeach()
 
+if(GPUVET_NVCC)
+  gpuvet_compile_kernels(bench/reach/faulty_lanes.cu faulty_images)
+  add_custom_target(faulty_lanes DEPENDS ${faulty_images})
+  add_dependencies(bench faulty_lanes)
+endif()
+
 add_custom_target(examples)
 include(cmake/pes.cmake)
 include(cmake/nccl.cmake)

@@ -108,7 +108,8 @@ message(NOTICE "==> Kernels: ${GPUVET_KERNEL_BUILD}, by ${GPUVET_NVCC}${GPUVET_N
 function(gpuvet_compile_kernels source result)
   cmake_path(ABSOLUTE_PATH source)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS src/kernels/*.cuh src/kernels/*.hpp)
-  set(stem "${PROJECT_BINARY_DIR}/generated/kernels")
+  cmake_path(GET source STEM stem)
+  set(stem "${PROJECT_BINARY_DIR}/generated/${stem}")
   list(GET GPUVET_CUDA_ARCHITECTURES -1 newest)
   # Only sm_90a has wgmma. Its machine code runs on every Hopper GPU, but its PTX on nothing newer.
   set(codes ${GPUVET_CUDA_ARCHITECTURES})

@@ -123,7 +123,11 @@ class Guest:
         command += ["-nodefaults", "-display", "none", "-no-reboot"]
         command += ["-L", installed("usr/share/qemu"), "-L", installed("usr/share/seabios")]
         command += ["-kernel", kernel, "-initrd", make_initrd(self._scratch, self._modules)]
-        command += ["-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests"]
+        options = "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests pcie_ports=native"
+        command += ["-append", options]
+        # A PCIe device with AER below a root port, into which tests can inject errors.
+        command += ["-device", "pcie-root-port,id=bridge,chassis=1,addr=0x10,hotplug=off"]
+        command += ["-device", "virtio-rng-pci,bus=bridge,aer=on"]
         command += ["-serial", f"file:{self._scratch}/console", "-serial", "stdio"]
         command += ["-virtfs", f"{share},path=/,mount_tag=host,readonly=on"]
         command += ["-virtfs", f"{share},path={self.folder},mount_tag=shared"]

@@ -19,6 +19,7 @@ class CheckOptions(TypedDict, total=False):
     devices: int | str | Sequence[int | str] | None
     expect: str | os.PathLike[str] | None
     expect_gpus: int | None
+    expect_model: str | None
     pes: int | None
     ranks: int | None
     duration: float | str | timedelta | None

@@ -1,3 +1,4 @@
+#include "discover/resources.hpp"
 #include "discover/sysfs.hpp"
 #include "model/values/text.hpp"
 
@@ -16,53 +17,14 @@ constexpr auto injection_variables =
     names("CUDA_INJECTION64_PATH", "NV_SANITIZER_INJECTION_PORT_BASE",
           "NV_NSIGHT_INJECTION_PORT_BASE", "NV_COMPUTE_PROFILER_PERFWORKS_DIR");
 
-/// The first word after `key` at the start of a line.
-std::optional<std::uint64_t> number_after(std::string_view text, std::string_view key) {
-  for (const std::string_view line : split(text, '\n')) {
-    if (!line.starts_with(key)) continue;
-    return parse_number<std::uint64_t>(split(trim(line.substr(key.size())), ' ').front());
-  }
-  return std::nullopt;
-}
-
-struct CgroupFiles {
-  std::string_view root, limit, usage, cache;
-};
-
-/// Pinning past a control group's limit brings the out-of-memory killer, not an error.
-void apply_cgroup_limits(driver::Host& host, const CgroupFiles& files, std::string group,
-                         std::optional<Bytes>& available) {
-  for (;; group.resize(group.rfind('/'))) {
-    const auto number = [&](std::string_view file, std::string_view key) {
-      const std::string path = std::string(files.root) + group + '/' + std::string(file);
-      return number_after(host.read(path).value_or(""), key);
-    };
-    if (const auto limit = number(files.limit, "")) {
-      const std::uint64_t usage = number(files.usage, "").value_or(0);
-      const std::uint64_t cache = std::min(usage, number("memory.stat", files.cache).value_or(0));
-      const Bytes room{*limit - std::min(*limit, usage - cache)};
-      available = std::min(available.value_or(room), room);
-    }
-    if (!contains(group, "/")) return;
-  }
-}
-
-std::optional<Bytes> available_memory(driver::Host& host) {
-  constexpr CgroupFiles version2{"/sys/fs/cgroup", "memory.max", "memory.current", "file "};
-  constexpr CgroupFiles version1{"/sys/fs/cgroup/memory", "memory.limit_in_bytes",
-                                 "memory.usage_in_bytes", "total_cache "};
-  std::optional<Bytes> available;
-  if (const auto free = number_after(host.read("/proc/meminfo").value_or(""), "MemAvailable:")) {
-    available = kib(*free);
-  }
-  const std::string groups = host.read("/proc/self/cgroup").value_or("");
-  for (const std::string_view line : split(groups, '\n')) {
-    const auto parts = split(line, ':');
-    if (parts.size() != 3 || (!parts[1].empty() && parts[1] != "memory")) continue;
-    apply_cgroup_limits(host, parts[1].empty() ? version2 : version1, std::string(parts[2]),
-                        available);
-  }
-  return available;
+/// Docker, Podman and Apptainer leave a mark. Under containerd only the root's type tells.
+bool is_container(driver::Host& host) {
+  constexpr auto marks = names("/.dockerenv", "/run/.containerenv", "/.singularity.d");
+  const auto is_there = [&](std::string_view path) {
+    return host.resolve(std::string(path)).has_value();
+  };
+  return std::ranges::any_of(marks, is_there) ||
+         contains(host.read("/proc/self/mounts").value_or(""), " / overlay ");
 }
 
 }  // namespace
@@ -84,6 +46,7 @@ void describe_host(driver::Host& host, Machine& machine) {
   }
   const auto nodes = parse_compact_list(host.read("/sys/devices/system/node/online").value_or(""));
   if (!nodes.empty()) machine.numa_nodes = static_cast<int>(nodes.size());
+  machine.container = is_container(host);
   machine.host_memory_available = available_memory(host);
   machine.shm_free = host.free_space("/dev/shm");
   for (const std::string_view name : telling_variables) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "discover/resources.hpp"
 #include "logs/event_list.hpp"
 #include "model/values/text.hpp"
 
@@ -25,9 +26,12 @@ std::optional<KernelRecord> kernel_record(std::string_view line) {
 }
 
 /// Nearly all of a log is about other things, and this is far quicker than reading it.
-bool may_tell_of_hardware(std::string_view message) {
-  constexpr auto signs = names("Xid", "NVRM: ", "AER", "DPC: ", "PCIe Bus Error", "DMAR: [",
-                               "IO_PAGE_FAULT", "EDAC MC", "memory error", "mlx5_core ");
+bool may_tell_of_trouble(std::string_view message) {
+  constexpr auto signs =
+      names("Xid", "NVRM: ", "AER", "DPC: ", "PCIe Bus Error", "DMAR: [", "IO_PAGE_FAULT",
+            "EDAC MC", "memory error", "mlx5_core ", "ut of memory", "lockup", "LOCKUP",
+            "blocked for more", "Hardware Error", "nfs: server", "nvme", "I/O error",
+            "medium error", "read-only", "readonly", "Shutting down filesystem", "file-max");
   return std::ranges::any_of(signs, [&](std::string_view sign) { return contains(message, sign); });
 }
 
@@ -40,7 +44,6 @@ void read_own_line(std::string_view message, Seconds age, logs::EventList& list)
 /// The driver also logs its refusals of programs, such as a container whose library is of another
 /// version. Those say nothing of this machine, and nor does an earlier job's lack of memory.
 bool tells_of_hardware(const LogEvent& event) {
-  if (event.source == LogSource::host) return false;
   if (event.source != LogSource::cuda && event.source != LogSource::library) return true;
   constexpr std::array faults{Code::gpu_lost, Code::gpu_missing, Code::gpu_error};
   return event.line.starts_with("NVRM: ") && has(faults, event.code) &&
@@ -80,6 +83,7 @@ Listener::Listener(driver::Platform& platform, const Monitor& monitor, const Req
       monitor_(monitor),
       health_(has(request.checks, Check::health)),
       nics_(has(request.checks, Check::nic)),
+      host_(has(request.checks, Check::host)),
       unhurried_(request.command == Command::watch || request.level == Level::deep) {
   if (!health_ || monitor.known().empty() || !platform.nvml.event_set_create(&xids_).ok()) return;
   bool any = false;
@@ -96,11 +100,12 @@ std::vector<LogEvent> Listener::events_in(std::string_view log, bool during_run)
     const auto record = kernel_record(line);
     if (!record || record->stamp <= read_before) continue;
     log_end_ = std::max(log_end_, record->stamp);
-    if (may_tell_of_hardware(record->message))
+    if (may_tell_of_trouble(record->message))
       read_own_line(record->message, std::max(now - record->stamp, Seconds{}), list);
   }
   std::vector<LogEvent> events = list.events();
   std::erase_if(events, [&](const LogEvent& event) {
+    if (event.source == LogSource::host) return !host_;
     return !(event.source == LogSource::adapter ? nics_ : health_ && tells_of_hardware(event));
   });
   for (LogEvent& event : events) event.during_run = during_run;
@@ -135,6 +140,7 @@ HostState Listener::read_counters(const Machine& machine) const {
   driver::Host& host = *platform_.host;
   HostState state{host.uptime().count()};
   if (health_) count_host_errors(host, machine, state);
+  if (host_) state.cpu = cpu_demand(host);
   for (const Nic& nic : machine.nics) {
     if (nics_) state.nics.push_back(nic_state(host, nic));
   }
@@ -152,7 +158,7 @@ void Listener::validate_inforoms(Machine& machine) const {
 }
 
 Observations Listener::first_look(Machine& machine) {
-  if (!health_ && !nics_) return {};
+  if (!health_ && !nics_ && !host_) return {};
   Observations seen{.host_states = {read_counters(machine)}};
   const std::optional<std::string> log = platform_.host->read_kernel_log();
   if (log) {

@@ -1,7 +1,7 @@
 #pragma once
 
 // What the machine says of itself with no context and no load: the kernel log, the driver's Xid
-// events, and the counters of the bus, the host's memory and the network adapters.
+// events, and the counters of the bus, the host's CPUs and memory, and the network adapters.
 
 #include "discover/monitor.hpp"
 #include "model/observations.hpp"
@@ -29,6 +29,7 @@ class Listener {
   const Monitor& monitor_;
   bool health_;
   bool nics_;
+  bool host_;
   bool unhurried_;                 ///< it has time for what takes a tenth of a second
   nvml::EventSet xids_ = nullptr;  ///< open for the life of the worker
   Seconds log_end_{-1};

@@ -185,6 +185,8 @@ GpuState Monitor::state(const Gpu& gpu, Moment moment) const {
   state.pcie_path = pcie_path(*platform_.host, gpu.address);
   if (found == nullptr || (!at_rest && moment != Moment::tensor_load)) return state;
   if (moment == Moment::before) read_use(found->device, *platform_.host, gpu, state);
+  if (moment == Moment::tensor_load)
+    state.fan_percent = found->device.number(platform_.nvml.get_fan_speed);
   state.active_nvlinks = count_active_links(found->device, gpu);
   state.errors = read_errors(found->device, gpu);
   state.seconds = platform_.host->uptime();

@@ -280,6 +280,7 @@ constexpr int link_data_crc = 3;
   X(get_max_clock_info, nvmlDeviceGetMaxClockInfo, Device, int, unsigned*) \
   X(get_performance_state, nvmlDeviceGetPerformanceState, Device, int*) \
   X(get_temperature, nvmlDeviceGetTemperature, Device, int, unsigned*) \
+  X(get_fan_speed, nvmlDeviceGetFanSpeed, Device, unsigned*) \
   X(get_power_usage, nvmlDeviceGetPowerUsage, Device, unsigned*) \
   X(get_enforced_power_limit, nvmlDeviceGetEnforcedPowerLimit, Device, unsigned*) \
   X(get_default_power_limit, nvmlDeviceGetPowerManagementDefaultLimit, Device, unsigned*) \

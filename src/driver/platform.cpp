@@ -67,6 +67,10 @@ class RealHost final : public Host {
     return Bytes{space.available};
   }
 
+  PendingAnswers ask_file_systems(const std::vector<std::string>& paths) override {
+    return ask_file_systems_in_child(paths);
+  }
+
   std::vector<std::string> list(const std::string& path) override {
     std::vector<std::string> found;
     std::error_code error;

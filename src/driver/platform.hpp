@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "driver/cuda.hpp"
+#include "driver/file_systems.hpp"
 #include "driver/nvml.hpp"
 #include "model/values/units.hpp"
 
@@ -41,6 +42,11 @@ class Host {
 
   /// What this user may still write to the file system that holds `path`.
   virtual std::optional<Bytes> free_space(const std::string& /*path*/) { return std::nullopt; }
+
+  /// The same for file systems that may never answer. Call it before any thread has been started.
+  virtual PendingAnswers ask_file_systems(const std::vector<std::string>& paths) {
+    return [count = paths.size()](Seconds) { return std::vector<FileSystemAnswer>(count); };
+  }
 
   virtual std::optional<std::string> environment(const std::string& name) = 0;
   /// Keeps the calling thread, and the pages that it touches first, on those of `cpus` that the

@@ -12,11 +12,12 @@
 
 namespace gpuvet::expect {
 
-GPUVET_JSON_FIELDS(Architecture, name, fp32, fp64, tensor_16_bits, instruction)
+GPUVET_JSON_FIELDS(Architecture, name, capability, fp32, fp64, tensor_16_bits, fp8, instruction,
+                   by_mma_sync, graphics, tried)
 GPUVET_JSON_FIELDS(Model, name, family, tags, device_ids, form, geforce, sms, clock_mhz, power_w,
                    memory_gb, memory_kind, memory_rate, memory_efficiency, nvlinks,
                    nvlink_generation, nvlink_rate, c2c, pcie, source, recalled, laptop, integrated,
-                   architecture)
+                   architecture, boost_mhz, l2_mb)
 
 namespace {
 
@@ -150,10 +151,21 @@ std::optional<Match> first_of(const Variants& variants) {
 
 std::span<const Model> all_models() { return catalogue().models; }
 
-const Architecture* architecture_of(const Model& model) {
+const Architecture& architecture_of(const Model& model) {
   const std::vector<Architecture>& all = catalogue().architectures;
   const auto found = std::ranges::find(all, model.architecture, &Architecture::name);
-  return found == all.end() ? nullptr : &*found;
+  if (found == all.end()) throw std::logic_error(model.name + " has no architecture");
+  return *found;
+}
+
+std::optional<int> memory_gb_in(std::string_view name) {
+  const Words words = split_name(name);
+  // A MIG profile such as "3g.40gb" gives its memory last.
+  for (std::size_t unit = words.size(); unit-- > 1;) {
+    if (has(names("g", "gb", "gib"), words[unit]) && is_digit(words[unit - 1][0]))
+      return parse_number<int>(words[unit - 1]);
+  }
+  return std::nullopt;
 }
 
 std::optional<Match> find_model(std::string_view name) { return first_of(variants_named(name)); }

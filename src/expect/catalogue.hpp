@@ -17,10 +17,15 @@ constexpr auto names_of(MemoryKind) { return names("hbm", "gddr"); }
 /// The operations that one SM does in one cycle, where a multiply-add is two. 0 is unknown.
 struct Architecture {
   std::string name;
+  int capability = 0;  ///< 90 for 9.0
   int fp32 = 0;
   int fp64 = 0;
-  int tensor_16_bits = 0;
-  Variant instruction = Variant::usual;  ///< the tensor instruction that reaches this rate
+  int tensor_16_bits = 0;  ///< this and the next accumulate in FP32
+  int fp8 = 0;
+  Variant instruction = Variant::usual;  ///< the tensor instruction that reaches those two
+  int by_mma_sync = 0;                   ///< in 16 bits, where that is not the instruction
+  bool graphics = false;  ///< its boards never reach the clock that they name as their highest
+  bool tried = false;     ///< gpuvet's kernels have run on it
 };
 
 /// One variant: "H100 SXM 80GB" and "H100 PCIe 80GB" are two.
@@ -31,12 +36,14 @@ struct Model {
   std::vector<std::string> device_ids;  ///< PCI device IDs, in hexadecimal
   Form form = Form::card;
   bool geforce = false;
-  bool laptop = false;       ///< it shares its name with a larger card
-  bool integrated = false;   ///< it shares the CPU's memory, and its PCIe link carries no data
-  std::string architecture;  ///< empty when no rate of arithmetic is to be expected
+  bool laptop = false;      ///< it shares its name with a larger card
+  bool integrated = false;  ///< it shares the CPU's memory, and its PCIe link carries no data
+  std::string architecture;
   int sms = 0;
   int clock_mhz = 0;  ///< the SMs' maximum, where all boards have the same; otherwise 0
   int power_w = 0;    ///< likewise, the default limit
+  int boost_mhz = 0;  ///< what a graphics chip reaches when neither power nor heat holds it back
+  double l2_mb = 0;
   int memory_gb = 0;
   MemoryKind memory_kind = MemoryKind::gddr;
   Rate memory_rate;                         ///< at the pins
@@ -58,14 +65,16 @@ struct Match {
 /// Of the variants of a family, the commonest comes first.
 std::span<const Model> all_models();
 
-/// Null when the model names none.
-const Architecture* architecture_of(const Model& model);
+const Architecture& architecture_of(const Model& model);
 
 /// By a name as drivers print it or people type it: "h100", "A100-SXM4-80GB", "4090".
 std::optional<Match> find_model(std::string_view name);
 /// By device ID, and by name only where the evidence gives no ID: a part with an unknown ID can be
 /// another variant under a known name. Memory size and NVLinks choose among variants.
 std::optional<Match> find_model(const Gpu& gpu);
+
+/// The 48 of "4090 48GB", which no variant need have.
+std::optional<int> memory_gb_in(std::string_view name);
 
 /// "'h100' was taken for H100 SXM 80GB; it also fits H100 PCIe 80GB and H100 NVL 94GB".
 /// Empty when only one variant fits.

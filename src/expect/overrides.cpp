@@ -71,13 +71,23 @@ void read_gpu_key(const std::string& key, const Value& value, Intent& intent) {
     throw UsageError(fmt::format(
         "unknown key '{}'; the keys are pcie_generation, pcie_lanes, nvlinks, rates, model, "
         "memory_gb, power_limit_w, clock_mhz, ecc, comment and, at the top, gpu_count, driver, "
-        "nics, nic_gbps, ibgda, gin and gpus",
+        "nics, nic_gbps, ibgda, gin, cores_per_gpu, host_gb_per_gpu, shm_gb, locked_memory_gb, "
+        "open_files, disk_free_gb and gpus",
         printable(key)));
   }
 }
 
 void read_top_key(const std::string& key, const Value& value, Overrides& overrides) {
-  if (key == "gpu_count") {
+  using Floor = std::optional<int> HostFloors::*;
+  const std::map<std::string, Floor> floors{{"cores_per_gpu", &HostFloors::cores_per_gpu},
+                                            {"host_gb_per_gpu", &HostFloors::host_gb_per_gpu},
+                                            {"shm_gb", &HostFloors::shm_gb},
+                                            {"locked_memory_gb", &HostFloors::locked_memory_gb},
+                                            {"open_files", &HostFloors::open_files},
+                                            {"disk_free_gb", &HostFloors::disk_free_gb}};
+  if (floors.contains(key)) {
+    overrides.host.*floors.at(key) = whole_number(value, key, 0, 1'000'000'000);
+  } else if (key == "gpu_count") {
     overrides.gpu_count = whole_number(value, key, 1, 4096);
   } else if (key == "driver") {
     overrides.driver = some_text(value, key, "580");

@@ -19,6 +19,18 @@ struct Intent {
   std::map<Metric, Rate> rates;  ///< healthy ones, in place of those derived
 };
 
+/// The least that the host is to give a job.
+struct HostFloors {
+  std::optional<int> cores_per_gpu;
+  std::optional<int> host_gb_per_gpu;
+  std::optional<int> shm_gb;
+  std::optional<int> locked_memory_gb;
+  std::optional<int> open_files;
+  std::optional<int> disk_free_gb;  ///< in the temporary and in the working folder
+
+  bool operator==(const HostFloors&) const = default;
+};
+
 struct Overrides {
   Intent all;
   std::map<int, Intent> gpus;  ///< each already holds what `all` says and it does not
@@ -29,6 +41,7 @@ struct Overrides {
   std::optional<int> nic_gbps;        ///< of each, in bits
   bool ibgda = false;                 ///< it must be ready for that
   bool gin = false;
+  HostFloors host;
   bool from_file = false;
   std::map<std::string, double> keys;        ///< as `Request::expect_keys`
   std::map<std::string, std::string> texts;  ///< as `Request::expect_texts`

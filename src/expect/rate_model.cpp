@@ -53,7 +53,9 @@ ExpectedRates inside(const Profile& profile, const Machine& machine) {
     const double share = machine.unscaled(*gpu.memory).real() / gib(1).real() / model->memory_gb;
     pins = std::min(pins, model->memory_rate * share);
   }
-  const double usual = memory_efficiency(model->memory_kind, gpu.ecc.value_or(!model->geforce));
+  double usual = memory_efficiency(model->memory_kind, gpu.ecc.value_or(!model->geforce));
+  // A laptop's power modes also lower its memory clock.
+  if (model->laptop) usual *= 0.95;
   return {{over_memory_bus(pins, model->memory_efficiency.value_or(usual))}};
 }
 

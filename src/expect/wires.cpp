@@ -73,7 +73,7 @@ Expectation over_memory_bus(Rate pins, double efficiency) {
 double memory_efficiency(MemoryKind kind, bool ecc) {
   // HBM has pins of its own for ECC; GDDR takes it out of the data's share.
   if (kind == MemoryKind::hbm) return 0.88;
-  return ecc ? 0.75 : 0.82;
+  return ecc ? 0.75 : 0.86;
 }
 
 Expectation derated(Expectation base, double factor, std::string_view reason) {

@@ -1,5 +1,7 @@
 #include "fleet/recheck.hpp"
 
+#include "model/values/text.hpp"
+
 #include <set>
 
 namespace gpuvet::fleet {
@@ -98,7 +100,10 @@ bool took_kernel_log(const Report& report) {
 bool could_find_again(const Report& later, const Report& earlier) {
   const Request& now = later.request;
   const Request& then = earlier.request;
-  const bool as_strict = !took_expect_file(earlier) || expects_as_much(later, earlier);
+  const bool missold = std::ranges::count(earlier.findings, Code::not_as_sold, &Finding::code) > 0;
+  const bool as_strict = (!took_expect_file(earlier) || expects_as_much(later, earlier)) &&
+                         (!missold || then.expect_model.empty() ||
+                          lower_case(now.expect_model) == lower_case(then.expect_model));
   const bool as_long = !has(then.checks, Check::burn_in) || now.duration >= then.duration;
   const bool as_far = now.across || !took_across(earlier);
   const bool read_as_much = later.machine.kernel_log_end || !took_kernel_log(earlier);

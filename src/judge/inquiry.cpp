@@ -110,8 +110,7 @@ void Inquiry::add_with_own_hosts(Code code, Finding finding) {
     if (in_virtual_machine_) {
       finding.fix = virtual_machine_fix(finding.reference && finding.severity == Severity::warn);
       finding.other_causes.clear();
-    } else {
-      // A container or a bare machine may be rented too, and nothing shows whether it is.
+    } else if (may_be_rented()) {
       finding.fix += " " + advice("rented-machine").fix;
     }
   }
@@ -141,6 +140,12 @@ bool Inquiry::explained(Code code) const {
 bool Inquiry::explained(Code code, std::span<const int> any_of, Severity least) const {
   return std::ranges::any_of(row_of(code).explained_by, [&](std::optional<Code> cause) {
     return cause && found(*cause, any_of, least);
+  });
+}
+
+bool Inquiry::warned(Code code) const {
+  return std::ranges::any_of(report_.findings, [&](const Finding& each) {
+    return each.code == code && each.severity > Severity::info;
   });
 }
 

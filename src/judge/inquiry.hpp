@@ -78,6 +78,8 @@ class Inquiry {
   const expect::Overrides& overrides() const { return overrides_; }
   /// Whether this is a virtual machine, whose user may have no access to the hardware.
   bool in_virtual_machine() const { return in_virtual_machine_; }
+  /// False only where the evidence shows that this is neither a container nor a virtual machine.
+  bool may_be_rented() const { return in_virtual_machine_ || machine().container != false; }
   /// The evidence comes from files or the command line, not from a run.
   bool imported() const { return request().command == Command::explain; }
   /// The GPUs that were asked about.
@@ -125,6 +127,8 @@ class Inquiry {
   bool obstructed() const { return obstructed_; }
 
   bool found(Code code) const { return codes_.contains(code); }
+  /// Whether there is a warning or a failure of that code.
+  bool warned(Code code) const;
   /// Whether a finding of that code, and at least that severity, names the GPU.
   bool found(Code code, int gpu, Severity least = Severity::warn) const;
   bool found(Code code, std::span<const int> any_of, Severity least = Severity::warn) const;

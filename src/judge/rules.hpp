@@ -55,6 +55,8 @@ void find_sleeping_nvlinks(Inquiry& inquiry);
 void find_rising_counters(Inquiry& inquiry);
 void find_host_errors(Inquiry& inquiry);
 void find_kernel_log_faults(Inquiry& inquiry);
+void find_small_host(Inquiry& inquiry);
+void find_storage_faults(Inquiry& inquiry);
 void find_nic_faults(Inquiry& inquiry);
 void find_loopback_faults(Inquiry& inquiry);
 void find_slow_loopback(Inquiry& inquiry);
@@ -63,6 +65,7 @@ void find_bad_cables(Inquiry& inquiry);
 void ask_for_the_model(Inquiry& inquiry);
 void find_stragglers(Inquiry& inquiry);
 void sum_up_health(Inquiry& inquiry);
+void sum_up_host(Inquiry& inquiry);
 
 /// A clock that is far too low under a load of arithmetic, for the rules on throttling and on slow
 /// arithmetic. A graphics card never reaches its highest clock, but even at its power limit it
@@ -117,6 +120,8 @@ constexpr std::array rules{
     find_rising_counters,         //
     find_host_errors,             //
     find_kernel_log_faults,       //
+    find_small_host,              //
+    find_storage_faults,          //
     find_nic_faults,              //
     find_loopback_faults,         //
     find_slow_loopback,           //
@@ -125,6 +130,7 @@ constexpr std::array rules{
     ask_for_the_model,            //
     find_stragglers,              //
     sum_up_health,                //
+    sum_up_host,                  //
 
 };
 

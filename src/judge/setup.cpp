@@ -28,6 +28,28 @@ std::optional<Cause> setup_cause(const Inquiry& inquiry, const Measurement& figu
   return std::nullopt;
 }
 
+std::optional<std::string> sign_of_busy_host(const Inquiry& inquiry) {
+  const std::vector<HostState>& states = inquiry.seen().host_states;
+  const auto& host = inquiry.machine().resources;
+  if (!host || states.size() < 2 || !states.front().cpu || !states.back().cpu) return std::nullopt;
+  const CpuDemand& first = *states.front().cpu;
+  const CpuDemand& last = *states.back().cpu;
+  // One reading can catch a burst, so both must agree.
+  const int others = std::min(first.runnable, last.runnable).value_or(0);
+  if (host->all_cpus && others >= std::max(3, *host->all_cpus / 2)) {
+    return fmt::format("At least {} other threads wanted the host's {} before and after the run.",
+                       others, counted(static_cast<std::size_t>(*host->all_cpus), "core"));
+  }
+  const auto rise = [&](std::optional<std::uint64_t> CpuDemand::*count) {
+    const std::uint64_t after = (last.*count).value_or(0);
+    return after - std::min(after, (first.*count).value_or(after));
+  };
+  const std::uint64_t throttled = rise(&CpuDemand::throttled_periods);
+  if (throttled < 2 || throttled * 4 < rise(&CpuDemand::periods)) return std::nullopt;
+  return fmt::format("The control group used up its CPU quota in {} of the run's {} periods.",
+                     throttled, rise(&CpuDemand::periods));
+}
+
 std::vector<Cause> after_setup(const Inquiry& inquiry, const Measurement& figure,
                                std::vector<Cause> causes) {
   if (auto known = setup_cause(inquiry, figure)) causes.insert(causes.begin(), std::move(*known));

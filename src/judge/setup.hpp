@@ -11,6 +11,10 @@ std::vector<Cause> link_down_causes(bool bridged);
 /// A mode or a set-up that the evidence shows, and that would slow this figure on healthy hardware.
 /// Such a figure only warns.
 std::optional<Cause> setup_cause(const Inquiry& inquiry, const Measurement& figure);
+/// A sentence on how other work, or the control group's quota, kept the CPUs from this run. Empty
+/// when neither did.
+std::optional<std::string> sign_of_busy_host(const Inquiry& inquiry);
+
 /// `causes`, led by the figure's set-up cause if it has one.
 std::vector<Cause> after_setup(const Inquiry& inquiry, const Measurement& figure,
                                std::vector<Cause> causes);

@@ -60,7 +60,8 @@ std::string find_gap(const Inquiry& inquiry, const Report& report) {
                          skip.gpus.empty() ? "" : " on " + name_gpus(skip.gpus), skip.reason);
     }
   }
-  if (only_listens(report.request) && !report.machine.nvml_error.empty())
+  if (only_listens(report.request) && !needs_no_gpu(report.request) &&
+      !report.machine.nvml_error.empty())
     return "NVML did not start, so the GPUs' state is unknown";
   for (const Defect& defect : report.seen.defects) {
     if (row_of(defect.check).defect) continue;
@@ -170,8 +171,11 @@ std::string state_pass(const Inquiry& inquiry) {
   std::string gpus = counted(inquiry.checked().size(), "GPU");
   if (request.command == Command::check && inquiry.checked().size() < all)
     gpus = fmt::format("{} of {} GPUs", inquiry.checked().size(), all);
-  if (needs_no_gpu(request))
-    gpus = counted(active_network_ports(inquiry.machine().nics).size(), "port");
+  if (needs_no_gpu(request)) {
+    gpus = has(request.checks, Check::nic)
+               ? counted(active_network_ports(inquiry.machine().nics).size(), "port")
+               : "the host";
+  }
   if (checked && request.level == Level::quick) gpus += ", quick";
   if (const std::string pairs = pairs_left_out(inquiry); !pairs.empty())
     return fmt::format("{}: no fault found; {} not tested", gpus, pairs);
@@ -181,8 +185,13 @@ std::string state_pass(const Inquiry& inquiry) {
     return fmt::format("{}: no hardware fault seen in {:.0f} s", gpus, request.duration.count());
   if (!checked && only_listens(request)) return gpus + ": no fault reported; nothing was measured";
   if (!checked) return gpus + ": no fault in the set-up; nothing was measured";
-  return gpus +
-         (timed ? ": data correct, speeds as expected" : ": data correct; no speed was judged");
+  if (!timed) return gpus + ": data correct; no speed was judged";
+  const auto has_no_reference = [](const Measurement& figure) {
+    return figure.type && !figure.expected;
+  };
+  return gpus + (std::ranges::any_of(inquiry.seen().measurements, has_no_reference)
+                     ? ": data correct; some arithmetic rates not judged"
+                     : ": data correct, speeds as expected");
 }
 
 /// What imported evidence could not show.

@@ -41,8 +41,8 @@ std::string virtual_machine_fix(bool may_be_meant) {
          (may_be_meant ? " " + advice("virtual-machine-by-design").fix : "");
 }
 
-Cause or_ask_the_provider(Cause cause) {
-  cause.fix += " " + advice("rented-machine").fix;
+Cause or_ask_the_provider(const Inquiry& inquiry, Cause cause) {
+  if (inquiry.may_be_rented()) cause.fix += " " + advice("rented-machine").fix;
   return cause;
 }
 

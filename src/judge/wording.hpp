@@ -32,8 +32,8 @@ Cause hardware_advice(const Inquiry& inquiry, const std::string& id,
                       Confidence confidence = Confidence::possible);
 /// What the user of a virtual machine can do about its hardware.
 std::string virtual_machine_fix(bool may_be_meant);
-/// Adds to the fix what someone who only rents the machine can do.
-Cause or_ask_the_provider(Cause cause);
+/// Adds to the fix what someone who only rents the machine can do, where that may be so.
+Cause or_ask_the_provider(const Inquiry& inquiry, Cause cause);
 
 /// Replaces the finding's cause, fix and confidence.
 void set_cause(Finding& finding, Cause cause);

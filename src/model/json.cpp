@@ -108,7 +108,11 @@ GPUVET_JSON_FIELDS(FabricPort, node, number, guid, lid, state, lanes, rate_gbps,
                    far_number, far_lid, errors, bit_error_rate, complaint, cable_serial)
 GPUVET_JSON_FIELDS(RdmaPort, name, gpu, uuid, size)
 GPUVET_JSON_FIELDS(NicState, name, state, errors)
-GPUVET_JSON_FIELDS(HostState, seconds, aer, memory_corrected, memory_uncorrected, nics)
+GPUVET_JSON_FIELDS(Mount, path, use, state, size, free, free_inodes)
+GPUVET_JSON_FIELDS(HostResources, all_cpus, cpus, all_memory, memory, in_slurm_job, oom_kills,
+                   locked_memory, open_files, mounts)
+GPUVET_JSON_FIELDS(CpuDemand, runnable, periods, throttled_periods)
+GPUVET_JSON_FIELDS(HostState, seconds, aer, memory_corrected, memory_uncorrected, nics, cpu)
 GPUVET_JSON_FIELDS(LogTime, text, year, into_year, uptime)
 GPUVET_JSON_FIELDS(LinePlace, file, line, host, boot, rank, process, time, level, library)
 GPUVET_JSON_FIELDS(LogEvent, signature, source, number, code, severity, address, of_gpu, gpus, line,
@@ -116,8 +120,8 @@ GPUVET_JSON_FIELDS(LogEvent, signature, source, number, code, severity, address,
                    sms)
 GPUVET_JSON_FIELDS(GpuState, gpu, moment, cycle, seconds, lost, pcie, pcie_path, slowdowns,
                    performance_state, sm_clock_mhz, memory_clock_mhz, temperature_c,
-                   memory_temperature_c, power_w, utilisation, memory_used, active_nvlinks,
-                   asleep_nvlinks, errors, health, activity)
+                   memory_temperature_c, fan_percent, power_w, utilisation, memory_used,
+                   active_nvlinks, asleep_nvlinks, errors, health, activity)
 GPUVET_JSON_FIELDS(NvLink, index, active, generation, rate, far_end, far_address)
 GPUVET_JSON_FIELDS(Shape, x, y, z)
 GPUVET_JSON_FIELDS(LaunchLimits, threads_per_block, block, grid)
@@ -131,14 +135,14 @@ GPUVET_JSON_FIELDS_WITH(multi_line, Gpu, index, nvml_index, name, uuid, serial, 
 GPUVET_JSON_FIELDS(PeerFacts, from, to, access, refusal, label)
 GPUVET_JSON_FIELDS(UnseenGpu, address, driver, lost, device_id, can_link)
 GPUVET_JSON_FIELDS_WITH(multi_line, Machine, host, simulation, scale, driver_version, cuda_version,
-                        kernel_build, nvml_error, wsl2, virtual_machine, confidential, acs,
-                        instrumented, numa_nodes, host_memory_available, shm_free, environment,
-                        gpus, peers, unseen, nvswitches, nics, gpu_direct, ibgda, gin,
+                        kernel_build, nvml_error, wsl2, virtual_machine, container, confidential,
+                        acs, instrumented, numa_nodes, host_memory_available, shm_free, resources,
+                        environment, gpus, peers, unseen, nvswitches, nics, gpu_direct, ibgda, gin,
                         kernel_log_end, unread)
 GPUVET_JSON_FIELDS_WITH(multi_line, Request, command, devices, level, checks, named, across,
-                        expect_gpus, expect_file, expect_keys, expect_texts, pes, ranks, duration,
-                        paths, sizes, paths_named, sizes_named, engine, duplex, pageable, repeat,
-                        hello, grid, block, elements)
+                        expect_gpus, expect_model, expect_file, expect_keys, expect_texts, pes,
+                        ranks, duration, paths, sizes, paths_named, sizes_named, engine, duplex,
+                        pageable, repeat, hello, grid, block, elements)
 GPUVET_JSON_FIELDS(Traffic, gpu, nvlink_sent, nvlink_received, pcie_sent, pcie_received)
 
 GPUVET_JSON_FIELDS_WITH(as_measurement, Measurement, metric, engine, direction, gpus, bytes, value,

@@ -111,6 +111,7 @@ struct GpuState {
   std::optional<int> memory_clock_mhz;
   std::optional<int> temperature_c;
   std::optional<int> memory_temperature_c;
+  std::optional<int> fan_percent;  ///< read only under the burn-in's load
   std::optional<double> power_w;
   std::optional<int> utilisation;  ///< percent
   std::optional<Bytes> memory_used;
@@ -259,12 +260,14 @@ struct Machine {
 
   std::optional<bool> wsl2;
   std::optional<bool> virtual_machine;
+  std::optional<bool> container;
   std::optional<bool> confidential;
   std::optional<bool> acs;    ///< PCIe access control redirects peer traffic; reading it takes root
   bool instrumented = false;  ///< under a sanitizer or a profiler, where speeds mean nothing
   std::optional<int> numa_nodes;
   std::optional<Bytes> host_memory_available;
   std::optional<Bytes> shm_free;                   ///< in /dev/shm
+  std::optional<HostResources> resources;          ///< only the `host` check reads these
   std::map<std::string, std::string> environment;  ///< the variables set that bear on GPUs
 
   std::vector<Gpu> gpus;         ///< by rising index, which can have gaps

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "model/host_resources.hpp"
 #include "model/pcie.hpp"
 #include "model/values/names.hpp"
 #include "model/values/units.hpp"
@@ -127,6 +128,7 @@ struct HostState {
   std::optional<std::uint64_t> memory_corrected;
   std::optional<std::uint64_t> memory_uncorrected;
   std::vector<NicState> nics;
+  std::optional<CpuDemand> cpu;
 };
 
 }  // namespace gpuvet

@@ -46,6 +46,7 @@ struct Request {
   std::vector<Check> checks;  ///< to run
   std::vector<Check> named;   ///< asked for by name, so that skipping one is `incomplete`
   std::optional<int> expect_gpus;
+  std::string expect_model;  ///< the GPU that was ordered, as the user typed it
   bool expect_file = false;  ///< the machine was compared with an `--expect` file
   /// What that file asked, such as "/rates/peer", each with its number, or 0 if it is not one.
   std::map<std::string, double> expect_keys;
@@ -71,13 +72,15 @@ struct Request {
   std::uint64_t elements = 1000;
 };
 
-/// Whether it asks only about the network adapters, which can send from host memory.
+/// Whether it asks only about the host, or about the network adapters, which can send from host
+/// memory.
 inline bool needs_no_gpu(const Request& request) {
-  const auto of_adapters = [](Check check) {
-    return check == Check::driver || check == Check::nic || check == Check::rdma;
+  const auto does_without = [](Check check) {
+    return has(std::array{Check::driver, Check::nic, Check::rdma, Check::host}, check);
   };
-  return has(request.named, Check::rdma) && !request.expect_gpus &&
-         std::ranges::all_of(request.checks, of_adapters);
+  return (has(request.named, Check::rdma) || has(request.named, Check::host)) &&
+         !request.expect_gpus && request.expect_model.empty() &&
+         std::ranges::all_of(request.checks, does_without);
 }
 
 /// Whether it only reads what the machine says of itself, and so disturbs no job.

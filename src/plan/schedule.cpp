@@ -19,10 +19,11 @@ void schedule_hello(Scheduler& scheduler) {
 Lane closing_lane(const Scheduler& scheduler) {
   Lane lane;
   for (const int gpu : scheduler.gpus) lane.push_back({.task = Task::health, .gpus = {gpu}});
-  // One step reads the counters for both `health` and `nic`.
-  const Check listener = scheduler.wants(Check::health) ? Check::health : Check::nic;
-  if (scheduler.wants(listener))
-    lane.push_back({.task = Task::health, .check = listener, .gpus = scheduler.gpus});
+  // One step reads the counters for all checks that listen.
+  const auto* const listener = std::ranges::find_if(
+      check_rows, [&](const CheckRow& row) { return row.listens && scheduler.wants(row.id); });
+  if (listener != check_rows.end())
+    lane.push_back({.task = Task::health, .check = listener->id, .gpus = scheduler.gpus});
   return lane;
 }
 

@@ -127,6 +127,9 @@ class Redactor {
       forget(gpu.serial);
       forget(gpu.uuid);
     }
+    if (machine.resources) {
+      for (Mount& mount : machine.resources->mounts) mount.path = redacted;
+    }
     for (Nic& nic : machine.nics) {
       for (const std::string* fact : {&nic.model, &nic.firmware}) allow_fact(*fact);
       forget(nic.guid);

@@ -90,6 +90,7 @@ std::vector<Chapter> all_chapters() {
       {"machine", "Machine", {
           {add_header, always, {Format::brief, Format::text, Format::markdown}},
           {add_header, describes_a_machine, html_only},
+          {add_lone_gpu, checks_one_gpu},
           {add_node_list, lists_nodes, undrawn},
           {add_software, describes_a_machine, documents},
           {add_inventory, describes_a_machine, html_only}}, TerminalOrder::header},

@@ -194,7 +194,7 @@ class Supervisor {
     for (const Gpu& gpu : evidence_.machine.gpus) request.devices.push_back(gpu.index);
     if (!cut_short_.empty()) evidence_.seen.skipped.push_back({no_check, cut_short_, {}, true});
     for (const Check check : request.checks) {
-      // The `health` and `nic` checks have taken their first reading, with or without CUDA.
+      // The checks that listen have taken their first reading, with or without CUDA.
       if (check == Check::driver ||
           (row_of(check).listens && !evidence_.machine.gpus.empty() && cut_short_.empty()))
         continue;

@@ -10,6 +10,8 @@
 #include "discover/activity.hpp"
 #include "discover/discover.hpp"
 #include "discover/listener.hpp"
+#include "discover/mounts.hpp"
+#include "discover/resources.hpp"
 #include "exercises/exercise.hpp"
 #include "kernels/module.hpp"
 #include "measure/step_context.hpp"
@@ -50,8 +52,11 @@ class Worker {
   }
 
   void execute(WorkerOrder order) {
+    // A process must not be forked once CUDA has started. The mounts also get that time to answer.
+    std::optional<discover::MountSurvey> mounts;
+    if (order.discover && has(setup_.asked.checks, Check::host)) mounts.emplace(*platform_.host);
     start_driver();
-    if (order.discover) find_machine();
+    if (order.discover) find_machine(mounts);
     if (order.machine) machine_ = std::move(*order.machine);
     if (order.request) request_ = *order.request;
     if (order.request && !watching()) {
@@ -131,19 +136,22 @@ class Worker {
     send_event({.phase = since(start, "start-driver")});
   }
 
-  void find_machine() {
+  void find_machine(std::optional<discover::MountSurvey>& mounts) {
     const Seconds start = now();
     auto [machine, failures] = discover::discover(
         platform_, monitor(), [&](const std::string& stage) { send_event({.stage = stage}); },
         watching() ? discover::Source::nvml : discover::Source::cuda);
     machine.kernel_build = kernel_build();
     machine_ = std::move(machine);
+    if (mounts) machine_.resources = discover::host_resources(*platform_.host, mounts->finish());
     Observations seen = listener().first_look(machine_);
     seen.failures = failures;
     if (needs_no_gpu(setup_.asked) && std::erase_if(seen.failures, shows_no_gpu) > 0) {
       machine_.gpus.clear();
       seen.notes.emplace_back(
-          "There is no GPU or no driver, so the adapters sent from host memory.");
+          has(setup_.asked.checks, Check::rdma)
+              ? "There is no GPU or no driver, so the adapters sent from host memory."
+              : "There is no GPU or no driver.");
     }
     send_event({.machine = machine_, .seen = seen, .phase = since(start, "discover")});
   }

@@ -6,6 +6,7 @@
 
 #include "kernels/compute/host.hpp"
 #include "kernels/compute/units.hpp"
+#include "model/values/text.hpp"
 #include "sim/kernel_access.hpp"
 
 namespace gpuvet::sim {
@@ -27,11 +28,15 @@ TensorInstruction instruction_of(int capability) {
 /// The multiply-adds that an SM finishes in a cycle of dense work.
 double multiply_adds_per_cycle(const GpuBlueprint& gpu, Unit unit) {
   const int capability = gpu.capability;
-  if (unit == Unit::fp32) return capability > 80 ? 124 : 62;
-  if (unit == Unit::fp64) return gpu.graphics ? 2 : (capability >= 90 ? 63 : 31.5);
-  const double of_16_bits = capability == 90 ? 2030 : (capability < 80 || gpu.graphics ? 490 : 990);
+  const bool of_graphics_chip = !has(std::array{60, 70, 80, 90, 100, 103}, capability);
+  if (unit == Unit::fp32) return capability > 80 || capability == 61 ? 124 : 62;
+  if (unit == Unit::fp64)
+    return of_graphics_chip ? (capability == 61 ? 4 : 2) : (capability >= 90 ? 63 : 31.5);
+  const bool geforce = contains(gpu.name, "GeForce");
+  const double of_16_bits =
+      capability == 90 ? 2030 : (geforce ? 250 : (capability < 80 || of_graphics_chip ? 490 : 990));
   // Data-centre Blackwell's `mma.sync` does FP8 as FP16.
-  if (unit == Unit::tensor_fp8 && capability > 90 && !gpu.graphics) return of_16_bits;
+  if (unit == Unit::tensor_fp8 && capability > 90 && !of_graphics_chip) return of_16_bits;
   return of_16_bits * dense_operations(unit) / dense_operations(Unit::tensor_fp16);
 }
 

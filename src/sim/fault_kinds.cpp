@@ -310,6 +310,16 @@ void hinder_nccl(const Fault& /*fault*/, Hardware& hardware) {
   hardware.libraries.*flag = true;
 }
 
+template <bool HostFaults::*flag>
+void harm_host(const Fault& /*fault*/, Hardware& hardware) {
+  hardware.host.*flag = true;
+}
+
+void load_host(const Fault& /*fault*/, Hardware& hardware) {
+  hardware.host.busy = true;
+  for (Card& card : hardware.cards) card.host_pace *= 0.55;
+}
+
 void add_storage_port(const Fault& fault, Hardware& hardware) {
   network_of(hardware).storage_ports.insert(nic_named(fault, hardware));
 }
@@ -394,6 +404,10 @@ constexpr auto kinds_of_fault = std::to_array<FaultKind>({
     {"net-sockets", "", harm_rdma<&NetworkFaults::sockets>},
     {"net-no-gpudirect", "", harm_rdma<&NetworkFaults::no_gpu_direct>},
     {"net-storage-port", "nic", add_storage_port},
+    {"disk-full", "", harm_host<&HostFaults::disk_full>},
+    {"mount-dead", "", harm_host<&HostFaults::mount_dead>},
+    {"host-oom", "", harm_host<&HostFaults::killed_for_memory>},
+    {"host-busy", "", load_host},
     {"freeze", "", leave_to_processes},
     {"init-error", "code", fail_init},
     {"no-driver", "", remove_driver},

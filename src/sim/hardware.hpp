@@ -93,6 +93,13 @@ struct LibraryFaults {
   bool nccl_cumem_crash = false;  ///< that memory is broken, and NCCL is too old to notice
 };
 
+struct HostFaults {
+  bool disk_full = false;
+  bool mount_dead = false;
+  bool killed_for_memory = false;  ///< ten minutes ago
+  bool busy = false;               ///< other work takes every core, and slows copies to the host
+};
+
 /// An Xid in the kernel log. With no age, it strikes during the run.
 struct PlantedXid {
   int gpu = 0;
@@ -191,6 +198,7 @@ struct Hardware {
   std::vector<PlantedXid> xids;
   NetworkFaults network;
   LibraryFaults libraries;
+  HostFaults host;
   int init_error = 0;
 
   bool driver_installed = true;

@@ -45,6 +45,10 @@ std::string kernel_log(const Hardware& hardware, bool during_run) {
     }
   }
   if (!during_run) add_adapter_lines(hardware, lines);
+  if (!during_run && hardware.host.killed_for_memory) {
+    lines.emplace(time_in_service - std::chrono::minutes(10),
+                  "Out of memory: Killed process 4242 (python3) total-vm:412338904kB");
+  }
   for (const PlantedXid& xid : hardware.xids) {
     if ((xid.age == Seconds{}) != during_run) continue;
     lines.emplace(

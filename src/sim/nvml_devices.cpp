@@ -205,6 +205,12 @@ int get_temperature(World& world, Device device, int sensor, unsigned* celsius) 
   return give(celsius, (is_loaded(world, device) ? 52 : 31) + gpu_behind(world, device) % 5);
 }
 
+int get_fan_speed(World& world, Device device, unsigned* percent) {
+  const int gpu = gpu_behind(world, device);
+  if (!world.hardware.plan.gpu.graphics) return error::not_supported;
+  return give(percent, world.hardware.card(gpu).overheated() ? 100 : 55);
+}
+
 int get_power_usage(World& world, Device device, unsigned* milliwatts) {
   const int gpu = gpu_behind(world, device);
   const int working = is_braked(world, gpu) ? 200 : 550;

@@ -25,6 +25,17 @@ class SimulatedHost final : public driver::Host {
   std::optional<Bytes> free_space(const std::string& path) override {
     return path == "/dev/shm" ? std::optional(world_->hardware.shm_free()) : std::nullopt;
   }
+  driver::PendingAnswers ask_file_systems(const std::vector<std::string>& paths) override {
+    const HostFaults& faults = world_->hardware.host;
+    std::vector<driver::FileSystemAnswer> answers;
+    for (const std::string& path : paths) {
+      const bool full = faults.disk_full && path == "/tmp";
+      answers.push_back({.silent = faults.mount_dead && path == "/data",
+                         .size = gib(path == "/tmp" ? 200 : 900),
+                         .free = full ? Bytes{} : gib(150)});
+    }
+    return [answers](Seconds) { return answers; };
+  }
   std::optional<std::string> resolve(const std::string& path) override {
     return files_.resolve(path);
   }
@@ -36,6 +47,8 @@ class SimulatedHost final : public driver::Host {
   }
 
   std::optional<std::string> environment(const std::string& name) override {
+    // These describe the real host's folders and control groups.
+    if (name == "TMPDIR" || name == "SLURM_JOB_ID") return std::nullopt;
     const char* const value = std::getenv(name.c_str());
     return value == nullptr ? std::nullopt : std::optional<std::string>(value);
   }

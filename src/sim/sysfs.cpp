@@ -148,6 +148,18 @@ void Sysfs::add_host() {
   add_file("/sys/fs/cgroup" + cgroup + "/memory.max",
            container ? std::to_string(total.count / 4) : "max");
   add_file("/sys/fs/cgroup" + cgroup + "/memory.current", std::to_string(total.count / 100));
+  add_file("/sys/fs/cgroup" + cgroup + "/memory.events",
+           fmt::format("oom_kill {:d}", world_.hardware.host.killed_for_memory));
+  if (container) add_file("/.dockerenv", "");
+  add_file("/sys/devices/system/cpu/online",
+           host.cpus > 1 ? fmt::format("0-{}", host.cpus - 1) : "0");
+  add_file("/proc/loadavg", fmt::format("0.10 0.10 0.10 {}/900 4242",
+                                        world_.hardware.host.busy ? host.cpus + 3 : 1));
+  add_file("/proc/self/limits",
+           "Max open files 1024 1048576 files\nMax locked memory unlimited unlimited bytes");
+  add_file("/proc/self/mountinfo",
+           "25 1 259:2 / / rw - ext4 /dev/nvme0n1p2 rw\n"
+           "40 25 0:50 / /data rw - nfs4 files:/data rw,vers=4.2");
 }
 
 std::optional<std::string> Sysfs::resolve(const std::string& path) const {

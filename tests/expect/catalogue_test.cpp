@@ -65,7 +65,9 @@ TEST(Catalogue, EveryRowIsWholeAndIsFoundByItsOwnName) {
     for (const std::string_view source : split(model.source, ','))
       EXPECT_TRUE(
           contains(catalogue_files().front().bytes, '"' + std::string(trim(source)) + "\": \""));
-    EXPECT_EQ(architecture_of(model) == nullptr, model.architecture.empty());
+    const Architecture& sm = architecture_of(model);
+    EXPECT_TRUE(sm.capability >= 60 && sm.fp32 >= 128);
+    EXPECT_TRUE(model.boost_mhz == 0 || (sm.graphics && !model.laptop));
     EXPECT_EQ(model.recalled, contains(model.source, "recalled"));
   }
 }

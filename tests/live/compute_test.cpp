@@ -124,9 +124,10 @@ TEST(Compute, ALoneGpuIsHeldAgainstItsModel) {
 }
 
 TEST(Compute, ARateWithNothingToGoByIsShownAndSaidToBe) {
-  const Report report = compute_on("rtx4090-pair");
+  const Report report = compute_on("hgx-b200", "--devices 0");
   EXPECT_EQ(report.verdict, Verdict::pass);
-  EXPECT_EQ(measured(report, Metric::tensor).at(0).status, Status::info);
+  EXPECT_EQ(measured(report, Metric::tensor).at(0).status, Status::pass);
+  EXPECT_EQ(measured(report, Metric::tensor).at(1).status, Status::info);
   EXPECT_THAT(report.seen.notes, Contains(HasSubstr("only compared with other GPUs")));
 }
 

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "comm/rdma/helper.hpp"
 #include "discover/discover.hpp"
 #include "judge/judge.hpp"
 #include "live/reports.hpp"
@@ -165,7 +166,8 @@ Report loop_back(driver::Platform& platform, const Machine& machine, const std::
   Evidence evidence{.request = {.devices = {0, 1}, .checks = {Check::rdma}}, .machine = machine};
   evidence.request.devices.resize(std::min<std::size_t>(2, machine.gpus.size()));
   rdma::NodePorts ports(*platform.host, open, find_gpu);
-  evidence.seen = rdma::check_loopback(ports, machine, evidence.request.devices, 7, Seconds{0.02});
+  evidence.seen = rdma::check_loopback(ports, machine, evidence.request.devices, 7,
+                                       Seconds{kind == "silent" ? 0.02 : 10});
   return judge::assess(std::move(evidence));
 }
 
@@ -204,6 +206,26 @@ TEST(Loopback, PortsThatAreSlowOnlyTogetherAreNoted) {
 }
 
 // The adapter is simulated, and the memory, the kernels and the dma-buf are the GPU's own.
+TEST(GpuLoopback, TheHelperForOtherNodesChecksRealGpuMemoryInAContextOfItsOwn) {
+  if (real_gpu_count() == 0) GTEST_SKIP() << "there is no GPU";
+  driver::Platform platform = driver::real_platform();
+  const rdma::OpenPort open_port = sim::loopback_ports({"hgx-h100"});
+  rdma::Service service(platform, open_port);
+  const auto ask = [&](rdma::Order order) {
+    order.rails = {0};
+    order.timeout = Seconds{5};
+    return rdma::decode_reply(service(encode(order))).ports.at(0);
+  };
+  const RdmaPort port{"mlx5_0", 0, machine_of(platform).gpu(0).uuid, mib(1)};
+  const rdma::PortReply opened = ask({.verb = rdma::Verb::open, .ports = {port}});
+  ASSERT_NE(opened.registration, rdma::Registration::host) << opened.refusal;
+  ask({.verb = rdma::Verb::connect, .endpoints = {opened.endpoint}});
+  ask({.verb = rdma::Verb::fill, .seed = 7});
+  EXPECT_TRUE(ask({.verb = rdma::Verb::verify, .seed = 7}).wrong.has_value());
+  EXPECT_EQ(ask({.verb = rdma::Verb::transfer}).error, "");
+  EXPECT_FALSE(ask({.verb = rdma::Verb::verify, .seed = 7}).wrong.has_value());
+}
+
 TEST(GpuLoopback, FillsAndChecksRealGpuMemory) {
   if (real_gpu_count() == 0) GTEST_SKIP() << "there is no GPU";
   driver::Platform platform = driver::real_platform();

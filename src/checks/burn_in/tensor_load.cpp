@@ -26,9 +26,9 @@ struct LoadMix {
   std::vector<double> shares;
 };
 
-/// Half of the time goes to 16-bit products, a third to the other types at their full rate, and a
-/// sixth to every unit in turn with varied operands. The three alternate, and so at any moment the
-/// same number of SMs is at each.
+/// Two fifths of the time go to 16-bit products, and a fifth to the other types at their full rate.
+/// The rest goes to every unit in turn with varied operands. The three alternate, and so at any
+/// moment about the same number of SMs is at each.
 LoadMix mix_of(std::span<const Unit> units) {
   const auto those_there = [&](std::vector<Unit> wanted) {
     std::erase_if(wanted, [&](Unit unit) { return !has(units, unit); });
@@ -40,12 +40,15 @@ LoadMix mix_of(std::span<const Unit> units) {
   LoadMix mix;
   const auto add = [&](Unit unit, Mode mode, double share) {
     mix.slices.push_back({unit, mode, 1});
-    mix.shares.push_back(share / static_cast<double>(units.size()));
+    mix.shares.push_back(share);
   };
+  const auto count = static_cast<double>(units.size());
+  double all_nanoseconds = 0;
+  for (const Unit unit : units) all_nanoseconds += row_of(unit).nanoseconds;
   for (std::size_t i = 0; i < units.size(); ++i) {
-    add(main[i % main.size()], Mode::dense, 1.0 / 2);
-    add(others[i % others.size()], Mode::dense, 1.0 / 3);
-    add(units[i], Mode::varied, 1.0 / 6);
+    add(main[i % main.size()], Mode::dense, 0.4 / count);
+    add(others[i % others.size()], Mode::dense, 0.2 / count);
+    add(units[i], Mode::varied, 0.4 * row_of(units[i]).nanoseconds / all_nanoseconds);
   }
   return mix;
 }

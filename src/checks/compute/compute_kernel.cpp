@@ -52,8 +52,10 @@ ComputeKernel::ComputeKernel(StepContext& context)
       blocks_(static_cast<std::size_t>(device_.facts().sm_count.value_or(1))),
       shared_(device_.allow_all_shared_memory(ComputeArgs::kernel)),
       results_size_(size_of_results(blocks_, units().size()).rounded_up(cell_size)),
-      memory_(device_.context().allocate(results_size_ * 2)) {
-  if (!memory_) throw NoRoom(device_.gpu(), Place::gpu, results_size_ * 2);
+      memory_size_(results_size_ * 2 +
+                   context.worker.machine.scaled(word_size * scatter_words * blocks_)),
+      memory_(device_.context().allocate(memory_size_)) {
+  if (!memory_) throw NoRoom(device_.gpu(), Place::gpu, memory_size_);
 }
 
 std::vector<Unit> ComputeKernel::units() const {
@@ -70,6 +72,7 @@ ComputeArgs ComputeKernel::arguments(std::span<const Slice> slices, Word number)
   const Word of_step = scramble(static_cast<Word>(step.run), static_cast<Word>(step.metric),
                                 context_.worker.common_seed);
   ComputeArgs args{.results = memory_.get() + number % 2 * results_size_.count,
+                   .scratch = memory_.get() + 2 * results_size_.count,
                    .seed = scramble(number, 0, of_step),
                    .shared_words = static_cast<Word>(shared_.count / word_size.count)};
   std::map<Unit, Word> rows;

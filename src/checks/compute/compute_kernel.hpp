@@ -49,7 +49,7 @@ class ComputeKernel {
   ComputeResults read(const kernels::ComputeArgs& args);
   ComputeResults run(const kernels::ComputeArgs& args);
 
-  measure::Region memory() const { return {&device_, memory_.get(), nullptr, results_size_ * 2}; }
+  measure::Region memory() const { return {&device_, memory_.get(), nullptr, memory_size_}; }
 
  private:
   measure::Region results_of(const kernels::ComputeArgs& args) const;
@@ -59,6 +59,7 @@ class ComputeKernel {
   std::size_t blocks_;
   Bytes shared_;
   Bytes results_size_;
+  Bytes memory_size_;  ///< the results of two launches, and then the scratch memory
   driver::Owned<cu::Address> memory_;
 };
 

@@ -2,6 +2,8 @@
 
 #include "cli/commands/live_command.hpp"
 #include "cli/values.hpp"
+#include "expect/catalogue.hpp"
+#include "model/values/text.hpp"
 
 namespace gpuvet::cli {
 namespace {
@@ -9,6 +11,15 @@ namespace {
 void add_checks(std::vector<Check>& checks, std::string_view text) {
   for (const std::string& name : parse_list(text))
     checks.push_back(parse_name<Check>(name, "check"));
+}
+
+/// A mistyped name must not fail a card.
+std::string known_model(std::string_view name) {
+  if (expect::find_model(name)) return std::string(trim(name));
+  throw UsageError(fmt::format(
+      "'{}' is not a model that gpuvet knows, as 4090, \"H100 SXM\" and \"A100 80GB\" are. For a "
+      "newer one, give its name as `model` in an --expect file",
+      printable(name)));
 }
 
 void select_checks(Request& request, const std::vector<Check>& skipped) {
@@ -61,6 +72,9 @@ std::shared_ptr<LiveCommand> add_check_options(CLI::App& command) {
                   [&](const std::string& text) {
                     request.expect_gpus = static_cast<int>(parse_whole(text, 1, 4096));
                   });
+  add_text_option(command, "--expect-model", "NAME",
+                  "Fail when a GPU is not this model: 4090, H100 SXM",
+                  [&](const std::string& text) { request.expect_model = known_model(text); });
   add_text_option(command, "--duration", "TIME", "How long the burn-in of --level deep runs (60s)",
                   [&](const std::string& text) { request.duration = parse_duration(text); });
   add_verbose_option(command, live->output());

@@ -18,7 +18,8 @@ measure::GpuContext& Service::context_for(const RdmaPort& port) {
   OwnGpu& gpu = gpus_[port.uuid];
   if (!gpu.context) {
     gpu.facts = {.index = port.gpu.value_or(0), .uuid = port.uuid};
-    gpu.context.emplace(platform_, gpu.facts, measure::GpuContext::Limits{{}, false}, used,
+    // The results of checking a buffer come back through pinned memory.
+    gpu.context.emplace(platform_, gpu.facts, measure::GpuContext::Limits{mib(16), false}, used,
                         abandoned_);
   }
   gpu.context->set_deadline(timeout_);

@@ -183,8 +183,11 @@ void NodePorts::transfer(const Order& order, Reply& reply) {
     return std::ranges::count_if(all, &MessageSeries::advance) == std::ssize(all);
   };
   // The host's own wait would sleep, and on the simulator would not let real time pass.
-  for (const auto deadline = after(order.timeout); !all_over() && Clock::now() < deadline;)
-    std::this_thread::yield();
+  for (const auto deadline = after(order.timeout);; std::this_thread::yield()) {
+    // The clock is read first, so that a process that was stopped for a while looks once more.
+    const bool late = Clock::now() >= deadline;
+    if (all_over() || late) break;
+  }
   for (std::size_t place = 0; place < all.size(); ++place)
     all[place].report(reply.ports[place], order.timeout);
 }

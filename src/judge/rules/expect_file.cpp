@@ -137,6 +137,12 @@ void find_unmet_expectations(Inquiry& inquiry) {
     comparison.add("driver", *meant, driver, (driver + ".").starts_with(*meant + "."));
     comparison.add_finding(inquiry, {});
   }
+  if (inquiry.overrides().host != expect::HostFloors{} && !inquiry.machine().resources &&
+      inquiry.imported()) {
+    Comparison comparison;
+    comparison.add_unread("host's size");
+    comparison.add_finding(inquiry, {});
+  }
   if (inquiry.overrides().ibgda) require_readiness(inquiry, "IBGDA", inquiry.machine().ibgda);
   if (inquiry.overrides().gin) require_readiness(inquiry, "NCCL's GIN", inquiry.machine().gin);
   for (const Profile* profile : inquiry.checked()) {

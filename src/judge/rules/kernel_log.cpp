@@ -39,13 +39,15 @@ std::string state_event(const LogEvent& event) {
   return fmt::format("The kernel logged {}. {}.", quote(event.line), text);
 }
 
-/// A later line of the same kind can say that the driver no longer asks for anything.
+/// A later line of the same kind can say that the driver no longer asks for anything, or that a
+/// server answers again.
 bool is_withdrawn(const Inquiry& inquiry, const LogEvent& event) {
-  return event.code == Code::needs_reset &&
-         std::ranges::any_of(inquiry.seen().log_events, [&](const LogEvent& other) {
-           return other.number == event.number && other.address == event.address &&
-                  other.severity == Severity::info && other.age < event.age;
-         });
+  return std::ranges::any_of(inquiry.seen().log_events, [&](const LogEvent& other) {
+    if (!(other.age < event.age)) return false;
+    if (event.signature == "nfs-not-responding") return other.signature == "nfs-responds";
+    return event.code == Code::needs_reset && other.number == event.number &&
+           other.address == event.address && other.severity == Severity::info;
+  });
 }
 
 Severity severity_by_age(const Inquiry& inquiry, const LogEvent& event) {
@@ -53,7 +55,9 @@ Severity severity_by_age(const Inquiry& inquiry, const LogEvent& event) {
   if (event.during_run) return event.severity;
   // A switch logs such a line whenever a job is killed in the middle of a transfer.
   if (event.source == LogSource::sxid && event.severity < Severity::fail) return Severity::info;
-  const bool recurs = event.occasions >= recurring_occasions && age_of(event) <= lately;
+  // Jobs outgrow their memory every week on a healthy host.
+  const bool recurs = event.occasions >= recurring_occasions && age_of(event) <= lately &&
+                      event.code != Code::host_memory;
   if (age_of(event) > recent)
     return std::min(event.severity, recurs ? Severity::warn : Severity::info);
   // Probing a device, as at boot, can raise an uncorrectable error that harms nothing.
@@ -142,7 +146,7 @@ std::optional<JudgedEvent> judge_event(const Inquiry& inquiry, const LogEvent& e
   } else if (finding.severity == Severity::info && code != Code::program_error &&
              event.severity > Severity::info) {
     cause.fix = advice("kernel-log-old").fix;
-  } else if (finding.severity > Severity::info) {
+  } else if (finding.severity > Severity::info && code != Code::host_memory) {
     cause.fix += " " + advice("kernel-log-clear").fix;
   }
   return JudgedEvent{&event, code, with_causes(std::move(finding), {cause})};
@@ -162,7 +166,10 @@ void find_kernel_log_faults(Inquiry& inquiry) {
   });
   std::set<std::pair<Code, std::string>> told;
   for (const auto& [event, code, finding] : all) {
-    if (told.emplace(code, event->address).second &&
+    // A bridge logs its own failure to recover from the error of the adapter below it.
+    const bool echoes = event->source == LogSource::aer && !finding.nics.empty() &&
+                        inquiry.found_on_port(code, finding.nics.front());
+    if (!echoes && told.emplace(code, event->address).second &&
         !inquiry.found(code, finding.gpus, finding.severity))
       inquiry.add(code, finding);
   }

@@ -44,7 +44,7 @@ void find_power_limits(Inquiry& inquiry) {
     if (!full) continue;
     const std::string evidence =
         fmt::format("Its power limit is {:.0f} W; {} {:.0f} W.", limit, full->source, full->watts);
-    const Cause cause = inquiry.in_virtual_machine()
+    const Cause cause = inquiry.in_virtual_machine() || inquiry.machine().container == true
                             ? advice("power-limit-lowered-by-provider", Confidence::confirmed)
                             : advice("power-limit-lowered", Confidence::confirmed,
                                      {{"watts", fmt::format("{:.0f}", full->watts)}});

@@ -64,6 +64,8 @@ std::vector<Cause> slow_host_causes(const Inquiry& inquiry, const Profile& profi
   if (inquiry.rise(profile.gpu->index, &ErrorCounts::pcie_replays) > 0) {
     std::rotate(causes.begin(), causes.end() - 1, causes.end());
   }
+  if (sign_of_busy_host(inquiry))
+    causes.insert(causes.begin(), advice("host-busy", Confidence::likely));
   return after_setup(inquiry, *reading.figure, std::move(causes));
 }
 
@@ -105,12 +107,14 @@ void find_slow_host_links(Inquiry& inquiry) {
     if (narrow && reading->severity() != Severity::fail) continue;
 
     reading->regrade(may_be_by_design(inquiry, *profile, *reading) ||
-                         hidden_wiring_explains(inquiry, *profile, *reading),
+                         hidden_wiring_explains(inquiry, *profile, *reading) ||
+                         sign_of_busy_host(inquiry),
                      host_link_is_far_too_slow(inquiry, *profile));
     Finding finding = reading->finding({gpu}, state_shortfall(*reading));
     if (!narrow && profile->hosted_on_pcie() && profile->sight == expect::LinkSight::awake) {
       finding.evidence += " The link itself has trained fully.";
     }
+    if (const auto sign = sign_of_busy_host(inquiry)) finding.evidence += " " + *sign;
     inquiry.add(Code::host_link_slow,
                 with_causes(std::move(finding), slow_host_causes(inquiry, *profile, *reading)));
   }

@@ -12,8 +12,8 @@ std::vector<Cause> slow_memory_causes(const Inquiry& inquiry, const Gpu& gpu) {
   }
   const bool low =
       fastest > 0 && fastest < gpu.max_memory_clock_mhz.value_or(0) * expect::pass_share;
-  return {or_ask_the_provider(low ? advice("memory-clock-low", Confidence::likely)
-                                  : advice("clocks-set-low")),
+  return {or_ask_the_provider(inquiry, low ? advice("memory-clock-low", Confidence::likely)
+                                           : advice("clocks-set-low")),
           advice("other-process"), advice("memory-hot-or-retrying")};
 }
 

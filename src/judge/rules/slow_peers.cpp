@@ -79,11 +79,12 @@ bool processor_explains(const Inquiry& inquiry, const Reading& reading) {
          healthy_reverse(inquiry, reading) == nullptr;
 }
 
-std::vector<Cause> wrong_wire_causes(const Reading& reading) {
+std::vector<Cause> wrong_wire_causes(const Inquiry& inquiry, const Reading& reading) {
   const bool counted = reading.figure->wire_basis == WireBasis::counters;
-  return {or_ask_the_provider(advice("driver-bypasses-nvlink",
-                                     counted ? Confidence::confirmed : Confidence::likely)),
-          advice("peer-access-not-enabled"), advice("nvlinks-absent")};
+  return {
+      or_ask_the_provider(inquiry, advice("driver-bypasses-nvlink",
+                                          counted ? Confidence::confirmed : Confidence::likely)),
+      advice("peer-access-not-enabled"), advice("nvlinks-absent")};
 }
 
 std::vector<Cause> slow_nvlink_causes(const Reading& reading) {
@@ -164,7 +165,7 @@ void find_wrong_wires(Inquiry& inquiry, const PairReadings& worst) {
         Code::peer_wrong_wire,
         with_causes(falling_short({reading.expected.reference, {}, excused}, culprit.gpus,
                                   state_shortfall(reading).append(proof) + state_extent(culprit)),
-                    after_setup(inquiry, figure, wrong_wire_causes(reading))));
+                    after_setup(inquiry, figure, wrong_wire_causes(inquiry, reading))));
   }
 }
 

@@ -16,10 +16,14 @@ enum class Unit : Word {
   registers,
   shared,
   atomics,
+  remainder,
+  shuffle,
+  scatter,
   fp32,
   fp64,
   fp16,
   bf16,
+  division,
   special,
   tensor_fp64,
   tensor_tf32,
@@ -57,7 +61,7 @@ struct PlantedFault {
   Word bits;
 };
 
-constexpr Word most_slices = 48;
+constexpr Word most_slices = 3 * static_cast<Word>(Unit::count);
 
 /// The start of the results, which begin as zeros. After it come a `place_word` for each block, and
 /// then the rows of signatures, each with a word for each block.
@@ -79,6 +83,7 @@ struct ComputeArgs {
   /// Three warps in each quarter. They take nearly all registers, so an SM holds only one block.
   static constexpr Word most_threads = 384;
   Address results;
+  Address scratch;  ///< of `scatter_words` for each block
   Word seed;
   Word shared_words;  ///< of dynamic shared memory: 48 KiB or more
   PlantedFault planted;
@@ -88,6 +93,9 @@ struct ComputeArgs {
 };
 
 GPUVET_SHARED Word seed_of_slice(Word seed, Word index) { return scramble(index, 1, seed); }
+
+/// Few enough for an SM's L1 cache to hold them beside all of its shared memory.
+constexpr Word scatter_words = 4096;
 
 /// A step of a tensor unit is one product, by each group of four warps, of 64 rows and 256 columns
 /// that are 32 bytes deep.

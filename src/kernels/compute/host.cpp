@@ -25,10 +25,9 @@ struct IeeeMath {
   static void approximate(Bits positive, Bits modest, auto take) {
     const Real x = real(positive);
     const Real y = real(modest);
-    for (const Real result : {1 / x, 1 / std::sqrt(x), std::log2(x), std::exp2(y), std::sin(y),
-                              std::cos(y), std::tanh(y)}) {
-      take(bits(result));
-    }
+    for (const Real result : {1 / x, 1 / std::sqrt(x), std::log2(x)}) take(bits(result), positive);
+    for (const Real result : {std::exp2(y), std::sin(y), std::cos(y), std::tanh(y)})
+      take(bits(result), modest);
   }
 
   static void multiply_add(auto element, Word lane, Bits& first, Bits& second) {
@@ -48,6 +47,15 @@ struct PairMath {
   static Bits fma(Bits a, Bits b, Bits c) {
     return narrow_fma(a & 0xFFFFU, b & 0xFFFFU, c & 0xFFFFU, format_of(unit)) |
            narrow_fma(a >> 16U, b >> 16U, c >> 16U, format_of(unit)) << 16U;
+  }
+};
+
+struct LaneMath {
+  static void shuffle(auto word_of, Word lane, Word source, Word distance, auto take) {
+    take(word_of(source));
+    take(word_of(lane ^ distance));
+    take(word_of(lane < distance ? lane : lane - distance));
+    take(word_of(lane + distance < 32 ? lane + distance : lane));
   }
 };
 
@@ -79,17 +87,35 @@ ThreadSignatures read_shared_patterns(const BlockWork& work) {
   return signatures;
 }
 
-ThreadSignatures apply_atomics(const BlockWork& work, Word& total) {
+/// A word holds what follows from its index, wherever the store to it came from.
+ThreadSignatures read_scattered(const BlockWork& work) {
   ThreadSignatures signatures{};
   for (Word step = 0; step < work.steps; ++step) {
+    for (Word i = 0; i < scatter_words; ++i) {
+      const Word index = scattered_index(i, 2 * step + 1, work.seed);
+      const Word flip = step == 0 && i == work.faulty_thread ? work.flip : 0;
+      Word& signature = signatures[i % block_threads];
+      signature = fold(signature, scramble(index, step, work.seed) ^ flip);
+    }
+  }
+  return signatures;
+}
+
+ThreadSignatures apply_atomics(const BlockWork& work, Word& total) {
+  ThreadSignatures signatures{};
+  for (Word done = 0; done < work.steps; done += atomic_steps_per_fold) {
     std::array<Word, 3 * atomic_cells> cells{};
+    const Word end = std::min(work.steps, done + atomic_steps_per_fold);
     for (Word thread = 0; thread < block_threads; ++thread) {
-      RandomBits random{work.seed, thread, 2 * step};
-      const Word value = random.next();
-      const Word cell = random.next() % atomic_cells;
-      cells[cell] += value ^ (step == 0 ? work.job(thread).flip : 0);
-      cells[atomic_cells + cell] ^= value;
-      cells[2 * atomic_cells + cell] = std::max(cells[2 * atomic_cells + cell], value);
+      RandomBits random{work.seed, thread, done};
+      Word value = 0;
+      for (Word step = done; step < end; ++step) {
+        value = random.next();
+        const Word cell = atomic_cell(thread, step);
+        cells[cell] += value ^ (step == 0 ? work.job(thread).flip : 0);
+        cells[atomic_cells + cell] ^= value;
+        cells[2 * atomic_cells + cell] = std::max(cells[2 * atomic_cells + cell], value);
+      }
       total += value;
     }
     for (Word i = 0; i < cells.size(); ++i) signatures[i] = fold(signatures[i], cells[i]);
@@ -113,6 +139,14 @@ ThreadSignatures thread_signatures(const BlockWork& work, Word& total) {
       return read_shared_patterns(work);
     case Unit::atomics:
       return apply_atomics(work, total);
+    case Unit::remainder:
+      return by_stream(work, remainder_signature);
+    case Unit::shuffle:
+      return by_stream(work, shuffle_signature<LaneMath>);
+    case Unit::scatter:
+      return read_scattered(work);
+    case Unit::division:
+      return by_stream(work, division_signature<FloatMath>);
     case Unit::fp32:
       return use_cores<Unit::fp32, FloatMath>(work);
     case Unit::fp64:

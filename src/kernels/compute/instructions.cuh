@@ -42,6 +42,18 @@ struct HalfMath {
   }
 };
 
+struct WarpMath {
+  template <class WordOf, class Take>
+  __device__ static void shuffle(WordOf word_of, Word lane, Word source, Word distance, Take take) {
+    constexpr Word all_lanes = ~0U;
+    const Word own = word_of(lane);
+    take(__shfl_sync(all_lanes, own, source));
+    take(__shfl_xor_sync(all_lanes, own, distance));
+    take(__shfl_up_sync(all_lanes, own, distance));
+    take(__shfl_down_sync(all_lanes, own, distance));
+  }
+};
+
 struct SpecialMath {
   __device__ static Word divide(Word a, Word b) {
     return __float_as_uint(__fdiv_rn(__uint_as_float(a), __uint_as_float(b)));
@@ -55,7 +67,7 @@ struct SpecialMath {
     Word result;
 #define GPUVET_APPROXIMATE(function, operand)                        \
   asm(function ".approx.f32 %0, %1;" : "=r"(result) : "r"(operand)); \
-  take(result)
+  take(result, operand)
     GPUVET_APPROXIMATE("rcp", positive);
     GPUVET_APPROXIMATE("rsqrt", positive);
     GPUVET_APPROXIMATE("lg2", positive);

@@ -3,8 +3,8 @@
 // The compute kernel: each block goes through the slices, and signs its results.
 
 #include "kernels/compute/instructions.cuh"
+#include "kernels/compute/memory.cuh"
 #include "kernels/compute/scalar.hpp"
-#include "kernels/compute/shared_memory.cuh"
 #include "kernels/gate.cuh"
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
@@ -16,7 +16,9 @@
 namespace gpuvet::kernels {
 
 constexpr Word built_units = bit_of(Unit::int32) | bit_of(Unit::registers) | bit_of(Unit::shared) |
-                             bit_of(Unit::atomics) |
+                             bit_of(Unit::atomics) | bit_of(Unit::remainder) |
+                             bit_of(Unit::shuffle) | bit_of(Unit::scatter) |
+                             bit_of(Unit::division) |
 #if __CUDA_ARCH__ >= 530
                              bit_of(Unit::fp16) |
 #endif
@@ -57,9 +59,12 @@ __device__ inline Word tensor_signature(Job job, Word* memory) {
 #pragma unroll 1
     for (Word step = 0; step < steps; step += steps_per_fold(job.mode)) {
       multiply_steps<unit>(sums, tile, step, min(steps, step + steps_per_fold(job.mode)));
-      signature = fold(signature, sums[0] ^ take_flip(job));
 #pragma unroll
-      for (Word i = 1; i < thread_sums; ++i) signature = fold(signature, sums[i]);
+      for (Word i = 0; i < thread_sums; ++i) {
+        // The seed, the step and the sum's place stand for its row and its column.
+        const Word sum = result_of(sums[i], job.seed, done + step, i);
+        signature = fold(signature, i == 0 ? sum ^ take_flip(job) : sum);
+      }
     }
   }
   return signature;
@@ -74,7 +79,7 @@ __device__ inline Word core_signature(const Job& job) {
 /// Goes through the units from `unit` on, and runs `wanted` if it is built.
 template <Unit unit = Unit::int32>
 __device__ __forceinline__ Word unit_signature(Unit wanted, const Job& job, Word* memory,
-                                               Word words, Word* total) {
+                                               Word words, Word* total, Address scratch) {
   if constexpr (unit == Unit::count) {
     return 0;
   } else {
@@ -84,6 +89,12 @@ __device__ __forceinline__ Word unit_signature(Unit wanted, const Job& job, Word
         if constexpr (unit == Unit::registers) return register_signature(job);
         if constexpr (unit == Unit::shared) return shared_signature(job, memory, words);
         if constexpr (unit == Unit::atomics) return atomic_signature(job, memory, total);
+        if constexpr (unit == Unit::remainder) return remainder_signature(job);
+        if constexpr (unit == Unit::shuffle) return shuffle_signature<WarpMath>(job);
+        if constexpr (unit == Unit::scatter) {
+          return scatter_signature(job, at<Word>(scratch) + blockIdx.x * scatter_words);
+        }
+        if constexpr (unit == Unit::division) return division_signature<SpecialMath>(job);
         if constexpr (unit == Unit::fp32) return core_signature<unit, Fp32Math>(job);
         if constexpr (unit == Unit::fp64) return core_signature<unit, Fp64Math>(job);
         if constexpr (unit == Unit::fp16 || unit == Unit::bf16) {
@@ -95,7 +106,7 @@ __device__ __forceinline__ Word unit_signature(Unit wanted, const Job& job, Word
       }
     }
     constexpr auto next = static_cast<Unit>(static_cast<Word>(unit) + 1);
-    return unit_signature<next>(wanted, job, memory, words, total);
+    return unit_signature<next>(wanted, job, memory, words, total, scratch);
   }
 }
 
@@ -135,7 +146,8 @@ extern "C" __global__ void __launch_bounds__(ComputeArgs::most_threads, 1)
       atomicAdd(&totals->nanoseconds[index], 0 - nanoseconds());
       atomicAdd(&totals->cycles, 0 - static_cast<Count>(clock64()));
     }
-    const Word signature = unit_signature(slice.unit, job, memory, args.shared_words, total);
+    const Word signature =
+        unit_signature(slice.unit, job, memory, args.shared_words, total, args.scratch);
     atomicAdd(total, thread_share(signature, job));
     __syncthreads();
     if (threadIdx.x == 0) {

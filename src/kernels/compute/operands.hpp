@@ -26,6 +26,15 @@ GPUVET_SHARED Word take_flip(Job& job) {
   return flip;
 }
 
+#ifndef GPUVET_FAULTY_LANES
+/// Marks the result of an instruction under test, with its operands. bench/reach/faulty_lanes.cu
+/// defines this otherwise, so as to plant faults that depend on the operands.
+template <class Bits, class... Operands>
+GPUVET_SHARED Bits result_of(Bits result, Operands... /*operands*/) {
+  return result;
+}
+#endif
+
 /// One-to-one in each argument, so one wrong result always changes the signature. The rotation
 /// keeps two wrong sign bits from cancelling, as they would in a plain polynomial.
 GPUVET_SHARED Word fold(Word signature, Word result) {
@@ -119,5 +128,17 @@ GPUVET_SHARED Word shared_pattern(Word index, Word turn, Word seed) {
 
 /// The `atomics` unit adds, exclusive-ors and takes the maximum, each in this many shared words.
 constexpr Word atomic_cells = 32;
+/// After this many steps it reads them, and starts again.
+constexpr Word atomic_steps_per_fold = 64;
+
+/// The lanes of a warp go to different words, and so all warps meet in each.
+GPUVET_SHARED Word atomic_cell(Word thread, Word step) { return (thread + step) % atomic_cells; }
+
+/// Where the `scatter` unit's `i`th access of a turn goes. It is a new permutation in each turn,
+/// and takes a warp to eight places, in each of which four lanes are shuffled.
+GPUVET_SHARED Word scattered_index(Word i, Word turn, Word seed) {
+  const Word random = scramble(turn, 2, seed);
+  return ((i / 4 * (random | 1U) + (random >> 10U)) * 4 + (i ^ random >> 20U) % 4) % scatter_words;
+}
 
 }  // namespace gpuvet::kernels

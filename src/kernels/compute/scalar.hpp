@@ -7,10 +7,12 @@
 
 #ifdef __CUDACC__
 #define GPUVET_UNROLL _Pragma("unroll")
+#define GPUVET_UNROLL_4 _Pragma("unroll 4")
 #define GPUVET_UNROLL_16 _Pragma("unroll 16")
 #define GPUVET_NO_UNROLL _Pragma("unroll 1")
 #else
 #define GPUVET_UNROLL
+#define GPUVET_UNROLL_4
 #define GPUVET_UNROLL_16
 #define GPUVET_NO_UNROLL
 #endif
@@ -27,13 +29,57 @@ GPUVET_SHARED Word integer_signature(Job job) {
     const Word a = random.next();
     const Word b = random.next();
     const Word c = random.next();
-    signature = fold(signature, (a * b + c) ^ take_flip(job));
-    signature = fold(signature, Count{a} * c);
-    signature = fold(signature, a - b + c);
-    signature = fold(signature, (a & b) ^ (~a & c));
-    signature = fold(signature, a << b % 32);
-    signature = fold(signature, b >> c % 32);
-    signature = fold(signature, a < c ? a : c);
+    const auto take = [&](auto result, Word instruction) {
+      signature = fold(signature, result_of(result, a, b, c, instruction));
+    };
+    take((a * b + c) ^ take_flip(job), 0);
+    take(Count{a} * c, 1);
+    take(a - b + c, 2);
+    take((a & b) ^ (~a & c), 3);
+    take(a << b % 32, 4);
+    take(b >> c % 32, 5);
+    take(a < c ? a : c, 6);
+  }
+  return signature;
+}
+
+/// Divisors of every length. A GPU has no instruction for this, and starts from a float's
+/// reciprocal.
+GPUVET_SHARED Word remainder_signature(Job job) {
+  RandomBits random{job.seed, job.stream()};
+  Word signature = 0;
+  GPUVET_UNROLL_4
+  for (Word step = 0; step < job.steps; ++step) {
+    const Word a = random.next();
+    const Word bits = random.next();
+    const Word b = (bits | 1U << 31U) >> bits % 32;
+    signature = fold(signature, result_of(a % b, a, b) ^ take_flip(job));
+  }
+  // Indices of 64 bits take several times as long.
+  GPUVET_NO_UNROLL
+  for (Word step = 0; step < job.steps; step += 64) {
+    const auto a = random.next<Count>();
+    const Count b = random.next<Count>() >> step / 64 % 64 | 1U;
+    signature = fold(signature, result_of(a % b, a, b));
+  }
+  return signature;
+}
+
+/// Each lane takes a word from any lane, from its mirror, from below and from above. `Math` gets a
+/// function that gives any lane's word.
+template <class Math>
+GPUVET_SHARED Word shuffle_signature(Job job) {
+  const Word lane = job.thread % 32;
+  Word signature = 0;
+  GPUVET_UNROLL_4
+  for (Word step = 0; step < job.steps; ++step) {
+    const auto word_of = [&](Word of_lane) {
+      return RandomBits{job.seed, job.stream() - lane + of_lane, step}.next();
+    };
+    Word instruction = 0;
+    Math::shuffle(word_of, lane, word_of(lane) % 32, step % 32, [&](Word result) {
+      signature = fold(signature, result_of(result, result, instruction++) ^ take_flip(job));
+    });
   }
   return signature;
 }
@@ -50,7 +96,10 @@ GPUVET_SHARED Word register_signature(Job job) {
   GPUVET_NO_UNROLL
   for (Word step = 0; step < job.steps; ++step) {
     GPUVET_UNROLL
-    for (Word i = 0; i < count; ++i) held[i] = fold(held[i], held[(i + 1) % count]);
+    for (Word i = 0; i < count; ++i) {
+      const Word next = held[(i + 1) % count];
+      held[i] = result_of(fold(held[i], next), held[i], next);
+    }
   }
   Word signature = 0;
   GPUVET_UNROLL
@@ -76,9 +125,12 @@ GPUVET_SHARED Word float_signature(Job job) {
       const Bits b = floats_from(random.next<Bits>(), format,
                                  range == Range::spread ? range : Range::near_one);
       const Bits c = floats_from(random.next<Bits>(), format, range);
-      signature = fold(signature, Math::fma(a, b, c) ^ take_flip(job));
-      signature = fold(signature, Math::fma(a, b, minus_zero));
-      signature = fold(signature, Math::fma(a, one, c));
+      const auto fma = [](Bits x, Bits y, Bits z) {
+        return result_of(Math::fma(x, y, z), x, y, z);
+      };
+      signature = fold(signature, fma(a, b, c) ^ take_flip(job));
+      signature = fold(signature, fma(a, b, minus_zero));
+      signature = fold(signature, fma(a, one, c));
     }
   }
   return signature;
@@ -127,9 +179,39 @@ GPUVET_SHARED Word dense_signature(Job job) {
 }
 
 /// IEEE division and square root start from the special function unit, and have one right answer.
-/// Its approximations have none, but are the same on every SM.
+/// Very small and very large numbers take a far slower path, so they get one step in sixteen each.
+template <class Math>
+GPUVET_SHARED Word division_signature(Job job) {
+  constexpr FloatFormat format = format_of(Unit::fp32);
+  RandomBits random{job.seed, job.stream()};
+  Word signature = 0;
+  GPUVET_NO_UNROLL
+  for (Word step = 0; step < job.steps; ++step) {
+    const auto take = [&](Range range) {
+      const Word a = floats_from(random.next() >> 1U, format, range);
+      const Word b = floats_from(random.next(), format, Range::near_one);
+      signature = fold(signature, result_of(Math::divide(a, b), a, b) ^ take_flip(job));
+      return a;
+    };
+    const auto take_with_root = [&](Range range) {
+      const Word a = take(range);
+      signature = fold(signature, result_of(Math::square_root(a), a));
+    };
+    take_with_root(Range::spread);
+    take(Range::spread);
+    take(Range::spread);
+    take(Range::near_one);
+    if (step % 16 == 0) take_with_root(Range::tiny);
+    if (step % 16 == 1) take_with_root(Range::huge);
+  }
+  return signature;
+}
+
+/// The approximations have no one right answer, but are the same on every SM. The host can only
+/// check the division that is built on them.
 template <class Math>
 GPUVET_SHARED Word special_signature(Job job) {
+  if (job.mode == Mode::exact) return division_signature<Math>(job);
   constexpr FloatFormat format = format_of(Unit::fp32);
   RandomBits random{job.seed, job.stream()};
   Word signature = 0;
@@ -138,36 +220,42 @@ GPUVET_SHARED Word special_signature(Job job) {
     const auto range = static_cast<Range>(turn % exponent_ranges);
     const Word positive = floats_from(random.next() >> 1U, format, range);
     const Word modest = floats_from(random.next(), format, Range::near_one);
-    const auto take = [&](Word result) { signature = fold(signature, result ^ take_flip(job)); };
-    if (job.mode == Mode::exact) {
-      take(Math::divide(positive, modest));
-      take(Math::square_root(positive));
-    } else {
-      Math::approximate(positive, modest, take);
-    }
+    Word function = 0;
+    Math::approximate(positive, modest, [&](Word result, Word operand) {
+      signature = fold(signature, result_of(result, operand, function++) ^ take_flip(job));
+    });
   }
   return signature;
 }
 
-/// A warp multiplies 8 by 4 doubles with 4 by 8, and each lane holds two of the sums. `Math` gets
-/// a function that gives any lane's element of either matrix.
+/// A warp multiplies 8 by 4 doubles with 4 by 8, and each lane holds two of the sums. Making the
+/// operands takes longest, so two left matrices each meet two right ones. `Math` gets a function
+/// that gives any lane's element of the left (0) or the right matrix (1).
 template <class Math>
 GPUVET_SHARED Word tensor_fp64_signature(Job job) {
   const Word lane = job.thread % 32;
   Word signature = 0;
   GPUVET_NO_UNROLL
   for (Word turn = 0; turn < job.steps * exponent_ranges; ++turn) {
+    // Matrices 0 and 1 are the right ones, 2 and 3 the left ones, and 4 and 5 the first sums.
     const auto element = [&](Word matrix, Word of_lane) {
-      RandomBits random{job.seed, job.stream() - lane + of_lane, (turn * 4 + matrix) * 2};
-      const Range range =
-          matrix == 1 ? Range::near_one : static_cast<Range>(turn % exponent_ranges);
+      RandomBits random{job.seed, job.stream() - lane + of_lane, (turn * 6 + matrix) * 2};
+      const Range range = matrix < 2 ? Range::near_one : static_cast<Range>(turn % exponent_ranges);
       return floats_from(random.next<Count>(), format_of(Unit::fp64),
                          job.mode == Mode::exact ? Range::small_integers : range);
     };
-    Count first = element(2, lane);
-    Count second = element(3, lane);
-    Math::multiply_add(element, lane, first, second);
-    signature = fold(fold(signature, first ^ take_flip(job)), second);
+    Count first = element(4, lane);
+    Count second = element(5, lane);
+    GPUVET_UNROLL
+    for (Word product = 0; product < 4; ++product) {
+      const auto factor = [&](Word side, Word of_lane) {
+        return element(side == 0 ? 2 + product / 2 : product % 2, of_lane);
+      };
+      Math::multiply_add(factor, lane, first, second);
+      // A sum of doubles has bits enough to stand for its operands.
+      signature = fold(signature, result_of(first, first) ^ take_flip(job));
+      signature = fold(signature, result_of(second, second));
+    }
   }
   return signature;
 }

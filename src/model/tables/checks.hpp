@@ -24,6 +24,7 @@ enum class Check {
   health,
   nic,
   rdma,
+  host,
   count
 };
 
@@ -59,6 +60,7 @@ inline constexpr auto check_rows = std::to_array<CheckRow>({
     {.id = Check::health, .name = "health", .title = "Health", .listens = true},
     {.id = Check::nic, .name = "nic", .title = "Network adapters", .listens = true},
     {Check::rdma, "rdma", "RDMA", Code::rdma_data_corrupt},
+    {.id = Check::host, .name = "host", .title = "Host", .listens = true},
 });
 static_assert(has_every_row(check_rows));
 

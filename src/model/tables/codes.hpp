@@ -101,6 +101,9 @@ enum class Code {
   rdma_data_corrupt,
   rdma_failed,
   rdma_slow,
+  host_starved,
+  host_busy,
+  host_limit_low,
   count,
 };
 
@@ -283,12 +286,7 @@ inline constexpr auto code_rows = std::to_array<CodeRow>({
     {Code::network_data_corrupt, "network-data-corrupt", "the network corrupts data",
      Component::network},
     {Code::network_failed, "network-failed", "traffic between nodes fails", Component::network},
-    {Code::not_as_sold,
-     "not-as-sold",
-     "less than the model has",
-     Component::gpu,
-     {},
-     FixedBy::owner},
+    {Code::not_as_sold, "not-as-sold", "not as it was sold", Component::gpu, {}, FixedBy::owner},
     {Code::not_as_expected, "not-as-expected", "not as the --expect file says", Component::gpu},
     {Code::power_limited, "power-limited", "a lowered power limit", Component::gpu},
     {Code::ecc_off, "ecc-off", "ECC is off", Component::gpu},
@@ -347,8 +345,9 @@ inline constexpr auto code_rows = std::to_array<CodeRow>({
      {Code::gpu_lost, Code::fabric_not_ready},
      FixedBy::owner},
     {Code::host_memory, "host-memory", "the host ran out of memory", Component::machine},
-    {Code::host_storage, "host-storage", "the host's storage failed", Component::machine},
-    {Code::host_stalled, "host-stalled", "a CPU of the host stalled", Component::machine},
+    {Code::host_storage, "host-storage", "the host's storage is full or failing",
+     Component::machine},
+    {Code::host_stalled, "host-stalled", "the host's kernel stalled", Component::machine},
     {Code::rank_failed, "rank-failed", "a rank failed", Component::work},
     {Code::rank_stuck, "rank-stuck", "a rank never arrived", Component::work},
     {Code::ranks_disagree, "ranks-disagree", "ranks made different calls", Component::work},
@@ -359,7 +358,7 @@ inline constexpr auto code_rows = std::to_array<CodeRow>({
     {Code::job_stopped, "job-stopped", "the job was stopped from outside", Component::work},
     {Code::job_undecided, "job-undecided", "the job failed, and the cause is not shown",
      Component::work},
-    {Code::host_shm_small, "host-shm-small", "/dev/shm is too small for NCCL", Component::machine},
+    {Code::host_shm_small, "host-shm-small", "/dev/shm is too small", Component::machine},
     {Code::peer_congested,
      "peer-congested",
      "peer copies collapse under load",
@@ -384,8 +383,16 @@ inline constexpr auto code_rows = std::to_array<CodeRow>({
      Component::adapter,
      {Code::gpu_lost, Code::pcie_link_degraded, Code::pcie_upstream_narrow, Code::host_link_slow},
      FixedBy::owner},
+    {Code::host_starved, "host-starved", "too small a host for its GPUs", Component::machine},
+    {Code::host_busy, "host-busy", "the host's CPUs are busy", Component::machine},
+    {Code::host_limit_low, "host-limit-low", "a limit of the process is low", Component::machine},
 });
 static_assert(has_every_row(code_rows));
+
+/// The findings that belong to the `host` check.
+constexpr std::array host_codes{Code::host_starved,   Code::host_busy,   Code::host_limit_low,
+                                Code::host_shm_small, Code::host_memory, Code::host_storage,
+                                Code::host_stalled};
 
 constexpr auto names_of(Code) { return names_of_rows(code_rows); }
 

@@ -19,10 +19,14 @@ enum class ComputeType {
   shared,
   registers,
   atomics,
+  division,
+  remainder,
+  shuffle,
+  scatter,
 };
 constexpr auto names_of(ComputeType) {
   return names("fp64", "fp32", "tf32", "fp16", "bf16", "fp8", "int8", "int32", "special", "shared",
-               "registers", "atomics");
+               "registers", "atomics", "division", "remainder", "shuffle", "scatter");
 }
 
 }  // namespace gpuvet

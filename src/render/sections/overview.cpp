@@ -18,6 +18,7 @@ Check check_that_finds(Code code) {
   if (among({nccl_wrong_transport, nccl_setting, nvls_broken, allreduce_slow, network_slow,
              no_gpu_direct}))
     return Check::nccl;
+  if (has(host_codes, code)) return Check::host;
   if (among({rdma_data_corrupt, rdma_failed, rdma_slow})) return Check::rdma;
   if (among({compute_wrong, compute_slow})) return Check::compute;
   if (among({memory_slow})) return Check::memory;
@@ -47,6 +48,8 @@ std::vector<Check> checks_behind(const Report& report, const Finding& finding) {
   if (row_of(finding.code).component == Component::work || finding.code == Code::worker_crashed) {
     for (const Failure& failure : report.seen.failures) checks.push_back(failure.check);
   }
+  if (finding.code == Code::host_shm_small && !report.seen.nccl.empty())
+    checks.push_back(Check::nccl);
   if (finding.code == Code::no_gpu_direct && !finding.nics.empty() &&
       has_begun(report, Check::rdma))
     checks.push_back(Check::rdma);
@@ -120,6 +123,13 @@ Headline headline_of(const Report& report, Check check) {
   return headline;
 }
 
+/// The line of `nic` says that there is no adapter, and the header that there is one GPU.
+bool goes_without_saying(const Report& report, const Skip& skip) {
+  if (skip.wanted || !skip.check || has(report.request.named, *skip.check)) return false;
+  if (skip.check == Check::rdma) return report.machine.nics.empty();
+  return skip.check == Check::peer && report.machine.gpus.size() == 1;
+}
+
 std::string lead_of(std::string_view status, Check check) {
   return fmt::format("  {:4}  {}", status, name_of(check));
 }
@@ -178,7 +188,7 @@ void add_overview(Page& page, const Report& report) {
       if (headline.status != Status::pass) opened.push_back(check);
     } else if (skip != report.seen.skipped.end() && !has(report.request.checks, check)) {
       left_out.emplace_back(name_of(check));
-    } else if (skip != report.seen.skipped.end()) {
+    } else if (skip != report.seen.skipped.end() && !goes_without_saying(report, *skip)) {
       page.add(Fact{{lead_of("skip", check), skip->wanted ? Tone::warning : Tone::faint},
                     {skip->reason, Tone::faint},
                     headline_indent,

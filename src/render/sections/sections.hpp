@@ -23,6 +23,9 @@ void add_brief_limits(Page& page, const Report& report);
 /// The command, the host, its driver and the GPUs that were used.
 void add_header(Page& page, const Report& report);
 /// The build of gpuvet's kernels, any error of NVML, and the environment variables that matter.
+/// How one GPU compares with a healthy one, below the header.
+bool checks_one_gpu(const Report& report);
+void add_lone_gpu(Page& page, const Report& report);
 void add_software(Page& page, const Report& report);
 /// The machine's settings, and each GPU's place and serial number.
 void add_inventory(Page& page, const Report& report);

@@ -32,8 +32,10 @@ std::string after_failure(const Report& report) {
   const auto in_virtual_machine = [&](const Gpu& gpu) {
     return expect::is_virtual(report.machine, gpu);
   };
-  return std::ranges::any_of(report.machine.gpus, in_virtual_machine)
-             ? "Ask your provider for another machine, and send them this report."
+  if (std::ranges::any_of(report.machine.gpus, in_virtual_machine))
+    return "Ask your provider for another machine, and send them this report.";
+  return report.machine.container == false
+             ? "Take it out of service, and send this report to whoever supplied it."
              : "Take it out of service. If it is rented, ask for another.";
 }
 
