@@ -176,7 +176,8 @@ class Guest:
 
     def mpirun(self, nodes: list[str], command: str) -> subprocess.CompletedProcess[str]:
         """Runs a rank on each of the nodes. The ranks talk to each other through shared memory."""
-        local = "--mca plm isolated --mca btl self,vader --mca pml ob1 --mca odls_base_sigkill_timeout 0"
+        local = "--mca plm isolated --mca btl self,vader --mca pml ob1"
+        local += " --mca odls_base_sigkill_timeout 0"
         ranks = " : ".join(f"-n 1 sh on-node {node} {command}" for node in nodes)
         return self.run(f"mpirun --allow-run-as-root --oversubscribe --quiet {local} {ranks}")
 

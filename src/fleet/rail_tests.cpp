@@ -89,6 +89,7 @@ void grade_rail_tests(std::vector<PairTest>& tests, const Machines& machines) {
   }
 
   std::set<std::pair<int, std::set<std::string_view>>> passed_later;
+  // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot compile std::views::reverse
   for (auto test = tests.rbegin(); test != tests.rend(); ++test) {
     const RailSymptom symptom = own_symptom(*test);
     const std::pair pair(test->rail,

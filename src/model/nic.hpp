@@ -22,9 +22,10 @@ constexpr auto names_of(PortState) { return names("unknown", "down", "init", "ac
 
 /// From the number that sysfs gives, as in "4: ACTIVE".
 constexpr PortState port_state_numbered(std::optional<int> number) {
-  if (number == 1) return PortState::down;
-  if (number == 2 || number == 3) return PortState::init;
-  return number == 4 || number == 5 ? PortState::active : PortState::unknown;
+  const int state = number.value_or(0);
+  if (state == 1) return PortState::down;
+  if (state == 2 || state == 3) return PortState::init;
+  return state == 4 || state == 5 ? PortState::active : PortState::unknown;
 }
 
 /// How an adapter can reach GPU memory.

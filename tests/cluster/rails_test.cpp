@@ -1,5 +1,6 @@
 #include "cluster/rails.hpp"
 
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 

@@ -4,6 +4,7 @@
 
 #include "live/reports.hpp"
 #include "model/topology.hpp"
+#include "model/values/text.hpp"
 #include "model/values/usage_error.hpp"
 #include "sim/simulator.hpp"
 
@@ -23,7 +24,12 @@ void PrintTo(const Planted& planted, std::ostream* out) { *out << planted.fault;
 
 class OneFault : public testing::TestWithParam<Planted> {};
 
+/// Whether `EveryFault` plants that kind of fault too.
+bool is_planted_on_every_machine(std::string_view fault);
+
 TEST_P(OneFault, GivesItsFindingAndNoOther) {
+  if (!every_seed && is_planted_on_every_machine(GetParam().fault))
+    GTEST_SKIP() << "the smaller machines run the same code";
   const Finished run =
       run_gpuvet(fmt::format("--json --simulate hgx-h100 --fault {}", GetParam().fault));
   const Report report = run.report();
@@ -125,6 +131,12 @@ constexpr std::array kinds{
     FaultKind{"peer-flip:from={0},to={1}", "peer-data-corrupt"},
     FaultKind{"peer-hang:from={0},to={1}", "hang"},
 };
+
+bool is_planted_on_every_machine(std::string_view fault) {
+  return std::ranges::any_of(kinds, [&](const FaultKind& kind) {
+    return split(kind.spec, ':').front() == split(fault, ':').front();
+  });
+}
 
 struct Placed {
   std::string spec;

@@ -89,6 +89,8 @@ TEST_P(AFaultThatGrows, NeverScoresBetterAndIsFoundAtLast) {
     if (!every_seed && machine != small_machines().front()) continue;
     std::optional<Report> last;
     for (const std::string& size : GetParam().sizes) {
+      if (!every_seed && size != GetParam().sizes.front() && size != GetParam().sizes.back())
+        continue;
       const std::string fault = fmt::format(fmt::runtime(GetParam().spec), 0, 1, size);
       const auto report = with_faults(machine, {fault});
       if (!report) continue;
@@ -177,7 +179,7 @@ TEST_P(AFaultThatSpreads, FailsOnAnyNumberOfGpusWithAnyNumberInView) {
                                 fmt::join(devices, ","), on_every_gpu(fault.spec, faulty)))
         .verdict;
   };
-  for (int count = 1; count <= 8; count += every_seed ? 1 : 7) {
+  for (int count = 1; count <= 8; count += every_seed ? 1 : 8) {
     EXPECT_EQ(verdict(count, 8), count == 8 ? fault.without_siblings : Verdict::fail)
         << count << " faulty";
     if (count < 8) {

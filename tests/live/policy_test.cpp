@@ -259,6 +259,7 @@ TEST(KernelsThatAreSlowBothWaysBetweenSockets, AreNoFailure) {
 }
 
 TEST(ATenant, IsNeverToldToOpenTheMachine) {
+  if (!every_seed) GTEST_SKIP() << "other tests run the same code";
   const std::string machine = machine_like("hgx-h100", fmt::format(R"({}, "count": 4)", guest));
   for (const char* fault :
        {"unbound:gpu=1", "off-bus:gpu=1", "power-brake:gpu=1", "ecc:gpu=1", "wrong-sum:gpu=1",

@@ -115,6 +115,7 @@ def test_a_node_that_was_checked_less_than_the_others_is_named(folder):
 
 
 @pytest.mark.parametrize("always", [(), ("--redact",)])
+@pytest.mark.once
 def test_a_narrower_pass_in_a_report_folder_erases_no_fault(always, tmp_path):
     def after(*options):
         add(tmp_path, "n1", *always, *options)
@@ -197,6 +198,7 @@ def test_wrong_usage_is_named(arguments, complaint, tmp_path):
     assert complaint in finished.stderr
 
 
+@pytest.mark.once
 def test_keeping_only_what_is_compared_changes_no_output(tmp_path):
     faults = {
         "n0": (),

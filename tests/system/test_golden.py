@@ -67,7 +67,12 @@ def nodes(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", CASES)
+SLOW = {"hgx-h100.out", "h100-vm-burn-in.txt", "bandwidth.txt"}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.once] if name in SLOW else []) for name in CASES]
+)
 def test_the_output_is_the_golden_one(name, nodes, tmp_path):
     arguments = shlex.split(CASES[name].format(nodes=nodes))
     printed = name.endswith(".out")

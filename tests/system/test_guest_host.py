@@ -58,7 +58,8 @@ def test_a_process_that_the_kernel_killed_for_memory_warns(host):
     killed = host.run(
         """unshare -m sh -c 'mount -t cgroup2 none /sys/fs/cgroup; cd /sys/fs/cgroup
         echo +memory >cgroup.subtree_control; mkdir small; echo 8M >small/memory.max
-        echo $$ >small/cgroup.procs; exec /run/busybox dd if=/dev/zero of=/dev/null bs=64M count=1'"""
+        echo $$ >small/cgroup.procs
+        exec /run/busybox dd if=/dev/zero of=/dev/null bs=64M count=1'"""
     )
     assert killed.returncode == 137
     ((code, evidence),) = alarms(check(host))
@@ -89,7 +90,8 @@ def test_a_file_system_that_met_an_error_is_found_and_one_mounted_read_only_is_n
     host.load(
         "drivers/block/loop lib/crc16 crypto/crc32c_generic fs/mbcache fs/jbd2/jbd2 fs/ext4/ext4"
     )
-    make = """mkdir -p /run/$0; truncate -s 4M /run/$0.img; /run/busybox mke2fs -F /run/$0.img >/dev/null
+    make = """mkdir -p /run/$0; truncate -s 4M /run/$0.img
+        /run/busybox mke2fs -F /run/$0.img >/dev/null
         /run/busybox mount -t ext4 -o loop,errors=remount-ro,$0 /run/$0.img /run/$0"""
     report = check(
         host,

@@ -9,6 +9,8 @@ import pytest
 from lessons import LESSONS, blocks, excerpts, follow, prose, steps
 from programs import SOURCE, gpuvet, run
 
+pytestmark = pytest.mark.once
+
 EXAMPLES = SOURCE / "examples"
 PAGES = sorted(LESSONS.glob("*.md"))
 TRANSLATED = {page: LESSONS / "zh-CN" / page.name for page in PAGES} | {
@@ -95,7 +97,6 @@ def test_the_chart_and_the_table_of_links_hold_the_rates_that_gpuvet_expects():
         assert f"| {nominal} | {healthy} |" in prose(page)
 
 
-@pytest.mark.once
 def test_output_that_needs_no_gpu_is_what_gpuvet_prints():
     wanted = [step for page in PAGES for step in steps(page) if needs_no_gpu(step)]
     assert wanted
@@ -190,7 +191,6 @@ def test_a_lone_pe_is_a_mistake_only_when_several_say_so():
     assert gpuvet("explain", "-", input=f"$ ./hello_nvshmem\n{hello}").returncode == 3
 
 
-@pytest.mark.once
 @pytest.mark.parametrize(
     ("options", "cure"),
     [("-DNO_GLOBAL", "__global__"), ("-DRETURNS_VALUE", "pointer"), ("-x c++", ".cu")],
@@ -212,7 +212,6 @@ def as_pattern(line):
 
 
 @pytest.mark.gpu
-@pytest.mark.once
 @pytest.mark.parametrize("page", NUMBERED, ids=name_of)
 def test_the_lesson_can_be_followed_from_start_to_end(page, tmp_path):
     if not shutil.which("nvcc"):

@@ -24,10 +24,11 @@ Verbs load_verbs() {
   Verbs table;
 #define GPUVET_LOAD(name) \
   (table.name = reinterpret_cast<decltype(table.name)>(dlsym(library, "ibv_" #name)))
-#define GPUVET_AND_LOAD(name) &&GPUVET_LOAD(name) != nullptr
+#define GPUVET_REQUIRE(name) whole = GPUVET_LOAD(name) != nullptr && whole;
   GPUVET_LOAD(reg_dmabuf_mr);
-  const bool whole = true GPUVET_VERBS_CALLS(GPUVET_AND_LOAD);
-#undef GPUVET_AND_LOAD
+  bool whole = true;
+  GPUVET_VERBS_CALLS(GPUVET_REQUIRE)
+#undef GPUVET_REQUIRE
 #undef GPUVET_LOAD
   if (!whole) throw CannotSetUp("libibverbs is too old; install rdma-core 28 or later");
   allow_all_locked_memory();
