@@ -123,7 +123,8 @@ HostResources host_resources(driver::Host& host, std::vector<Mount> mounts) {
           group.number(group.version2 ? "memory.events" : "memory.oom_control", "oom_kill ");
   }
   const std::string limits = host.read("/proc/self/limits").value_or("");
-  if (const auto locked = hard_limit(limits, "Max locked memory"))
+  // The soft limit comes first. Few programs raise this one, and many raise that on open files.
+  if (const auto locked = number_after(limits, "Max locked memory"))
     resources.locked_memory = Bytes{*locked};
   resources.open_files = hard_limit(limits, "Max open files");
   return resources;

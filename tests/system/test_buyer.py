@@ -109,6 +109,7 @@ def test_an_expect_file_replaces_the_floors_of_the_host(card, tmp_path):
         "fail host-shm-small",
         "fail host-starved",
     ]
+    assert judged({"cores_per_gpu": 2, "open_files": 1_048_577}) == ["fail host-limit-low"]
     assert judged({"cores_per_gpu": 1, "disk_free_gb": 500}) == ["fail host-storage"]
 
 

@@ -42,7 +42,7 @@ def test_a_healthy_host_passes_and_the_control_group_counts(host):
         """mount -t cgroup2 none /sys/fs/cgroup; cd /sys/fs/cgroup
         echo +cpu +memory >cgroup.subtree_control; mkdir -p outer/inner
         echo 900000 1000000 >outer/cpu.max; echo 600M >outer/memory.max
-        echo $$ >outer/inner/cgroup.procs; cd /run; ulimit -n 5000""",
+        echo $$ >outer/inner/cgroup.procs; cd /run; ulimit -n 5000; ulimit -S -l 64""",
     )
     assert (report["verdict"], alarms(report)) == ("pass", [])
     resources = report["machine"]["resources"]
@@ -52,6 +52,7 @@ def test_a_healthy_host_passes_and_the_control_group_counts(host):
         5000,
     )
     assert resources["all_memory"] > 900 << 20
+    assert resources["locked_memory"] == 64 << 10
 
 
 def test_a_process_that_the_kernel_killed_for_memory_warns(host):

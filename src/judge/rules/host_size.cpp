@@ -17,20 +17,22 @@ constexpr double usual_cores = 4;
 /// Weights pass through the host on their way to and from a GPU. No job needs more than this there
 /// to load them piece by piece.
 constexpr double ample_gib = 32;
+/// The kernel and the firmware keep a few percent of the memory that a host is sold with.
+constexpr double share_of_label = 0.95;
 
 struct Amount {
   double has;
   std::optional<int> floor;  ///< of the --expect file
   double warns_under;
   double informs_under;
+  double least_share = 1;  ///< of the floor
   bool chosen_by_job = false;
 };
 
 /// Empty when there is enough.
 std::optional<Finding> too_little(const Amount& amount, const std::string& fact) {
   if (amount.floor) {
-    // The kernel and the firmware keep a few percent of a size that is on a label.
-    if (amount.has >= *amount.floor * 0.95) return std::nullopt;
+    if (amount.has >= *amount.floor * amount.least_share) return std::nullopt;
     return falling_short({Reference::expect}, {},
                          fmt::format("{} The --expect file asks for {}.", fact, *amount.floor));
   }
@@ -71,7 +73,7 @@ void judge_cores_and_memory(Inquiry& inquiry, const HostResources& host) {
     const double own = in_gib(gpus.front().memory.value_or(Bytes{}));
     const bool limited = host.memory < host.all_memory;
     judge({each, floors.host_gb_per_gpu, std::min(own / 2, ample_gib),
-           std::min(own * 0.9, 2 * ample_gib)},
+           std::min(own * 0.9, 2 * ample_gib), share_of_label},
           limited,
           fmt::format(
               "A job has {:.1f} GiB of host memory for each GPU of {:.0f} GiB{}.", each, own,
@@ -91,7 +93,7 @@ void judge_limits(Inquiry& inquiry, const HostResources& host) {
   };
   // NCCL's check warns where NCCL needs more.
   if (machine.shm_free && (floors.shm_gb || !inquiry.found(Code::host_shm_small))) {
-    judge(Code::host_shm_small, {in_gib(*machine.shm_free), floors.shm_gb, 0, 1},
+    judge(Code::host_shm_small, {in_gib(*machine.shm_free), floors.shm_gb, 0, 0.9, share_of_label},
           fmt::format("/dev/shm has {} free.", to_string(machine.shm_free->rounded_down(mib(1)))),
           advice("shm-small-for-loaders", Confidence::confirmed));
   }

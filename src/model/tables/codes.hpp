@@ -390,9 +390,9 @@ inline constexpr auto code_rows = std::to_array<CodeRow>({
 static_assert(has_every_row(code_rows));
 
 /// The findings that belong to the `host` check.
-constexpr std::array host_codes{Code::host_starved,   Code::host_busy,   Code::host_limit_low,
-                                Code::host_shm_small, Code::host_memory, Code::host_storage,
-                                Code::host_stalled};
+inline constexpr std::array host_codes{
+    Code::host_starved, Code::host_busy,    Code::host_limit_low, Code::host_shm_small,
+    Code::host_memory,  Code::host_storage, Code::host_stalled};
 
 constexpr auto names_of(Code) { return names_of_rows(code_rows); }
 
