@@ -29,7 +29,9 @@ if(GPUVET_WERROR)
   target_compile_options(gpuvet_options INTERFACE
     -Werror -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wold-style-cast
     -Wnon-virtual-dtor -Wno-missing-field-initializers)
-else()
+endif()
+# The plain build has checked the same format strings.
+if(NOT GPUVET_WERROR OR GPUVET_SANITIZE)
   target_compile_definitions(gpuvet_options INTERFACE FMT_CONSTEVAL=)
 endif()
 
@@ -41,7 +43,8 @@ endif()
 
 if(GPUVET_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-  target_compile_options(gpuvet_options INTERFACE ${sanitizers} -g1 -fno-omit-frame-pointer)
+  # A report names the functions. CXXFLAGS=-g1 adds their lines, and slows the build.
+  target_compile_options(gpuvet_options INTERFACE ${sanitizers} -fno-omit-frame-pointer)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
     target_compile_options(gpuvet_options INTERFACE
       "-fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/cmake/sanitizer-exceptions.txt")
