@@ -8,6 +8,7 @@
 
 #include "fleet/assess.hpp"
 #include "model/values/hosts.hpp"
+#include "model/values/text.hpp"
 #include "support/effort.hpp"
 
 namespace gpuvet::rails_tests {
